@@ -1,0 +1,1 @@
+//! Problems in a table, and their repairs.

@@ -1,0 +1,139 @@
+//! Arguments that several commands take.
+
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::console::Console;
+use crate::define::{self, Options};
+use crate::error::{Error, Result};
+use crate::extract::ReadOptions;
+use crate::model::{Ends, Mode, Moment};
+use crate::output::{Encoding, Format};
+use crate::store::{OWN_DIRECTORY, Table, Writer};
+
+/// A parser for one of a few words.
+pub fn one_of<T: Copy + Send + Sync + 'static>(
+    choices: &'static [(&'static str, T)],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|choice| choice.0))
+        .map(|word| choices.iter().find(|choice| choice.0 == word).expect("clap has checked the word").1)
+}
+
+pub const FORMATS: &[(&str, Format)] =
+    &[("table", Format::Table), ("tsv", Format::Tsv), ("csv", Format::Csv), ("json", Format::Json)];
+pub const MODES: &[(&str, Mode)] = &[("incremental", Mode::Incremental), ("full", Mode::Full)];
+pub const ENDS: &[(&str, Ends)] = &[("exclusive", Ends::Exclusive), ("inclusive", Ends::Inclusive)];
+
+pub fn date(text: &str) -> Result<Moment> {
+    match text.parse::<Moment>()? {
+        moment if moment.ymd().0 == 9999 => {
+            Err(Error::new("the year 9999 marks open versions, and is no date of a batch"))
+        }
+        moment if moment.is_date() => Ok(moment),
+        _ => Err(Error::new("give a date, with no time of day")),
+    }
+}
+
+fn delimiter(text: &str) -> Result<u8> {
+    match (text, text.as_bytes()) {
+        (r"\t" | "tab", _) => Ok(b'\t'),
+        (r"\001" | r"\x01" | r"\u0001" | "^A", _) => Ok(1),
+        (_, &[byte]) if !matches!(byte, b'"' | b'\n' | b'\r') => Ok(byte),
+        _ => Err(Error::new(r"give one ASCII character, `\t` or `\001`")),
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct OutputArgs {
+    /// How to print results; json is one object a line
+    #[arg(long, value_parser = one_of(FORMATS), default_value = "table")]
+    pub format: Format,
+    /// Leave out the line of column names
+    #[arg(long)]
+    pub no_header: bool,
+}
+
+impl OutputArgs {
+    pub fn encoding(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Encoding {
+        Encoding::new(self.format, !self.no_header, names)
+    }
+}
+
+/// What a table's files cannot tell.
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "For a table without a definition")]
+pub struct TableArgs {
+    /// The key columns [default: the first column]
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    pub key: Option<Vec<String>>,
+    /// The column with each version's start
+    #[arg(long, value_name = "COL")]
+    pub start: Option<String>,
+    /// The column with each version's end
+    #[arg(long, value_name = "COL")]
+    pub end: Option<String>,
+    /// Whether an end is the first day after a version, or its last day
+    #[arg(long, value_parser = one_of(ENDS))]
+    pub ends: Option<Ends>,
+    /// A file with the table's CREATE TABLE statement
+    #[arg(long, value_name = "FILE")]
+    pub ddl: Option<PathBuf>,
+}
+
+impl TableArgs {
+    pub fn options(self) -> Options {
+        let Self { key, start, end, ends, ddl } = self;
+        Options { key, start, end, ends, ddl, ..Options::default() }
+    }
+
+    /// Opens a table to read it, and says what was assumed.
+    pub fn open(self, root: &Path, console: &Console) -> Result<Table> {
+        let opened = define::open(root, &self.options())?;
+        opened.assumed.iter().for_each(|assumption| console.say(format!("assumed: {assumption}")));
+        if opened.table.is_interrupted() {
+            console.warn("a commit was cut short. These results are whole, but other tools may misread the table until the next merge or `lalian compact`");
+        }
+        Ok(opened.table)
+    }
+
+    /// As [`TableArgs::open`], and locks the table for the command `purpose`, unless that is `None` for a dry run.
+    pub fn open_to_change(
+        self,
+        root: &Path,
+        purpose: Option<&str>,
+        console: &Console,
+    ) -> Result<(Table, Option<Writer>)> {
+        // A table without a definition is read first, so that a wrong path is left untouched.
+        let locked = purpose
+            .filter(|_| root.join(OWN_DIRECTORY).is_dir())
+            .map(|purpose| Writer::lock(root, purpose))
+            .transpose()?;
+        let table = self.open(root, console)?;
+        let writer = locked.map(Ok).or_else(|| purpose.map(|purpose| Writer::lock(root, purpose))).transpose()?;
+        Ok((table, writer))
+    }
+}
+
+/// What an extract's files cannot tell.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading extracts")]
+pub struct ExtractArgs {
+    /// The text's encoding, such as gbk [default: UTF-8, or what a BOM says]
+    #[arg(long, value_name = "E")]
+    encoding: Option<String>,
+    /// The character between fields [default: tab, \001, comma, semicolon or pipe, as found]
+    #[arg(long, value_name = "C", value_parser = delimiter)]
+    delimiter: Option<u8>,
+    /// Whether the first line is a header [default: yes if it names the table's columns]
+    #[arg(long, value_parser = one_of(&[("yes", true), ("no", false)]))]
+    header: Option<bool>,
+}
+
+impl ExtractArgs {
+    pub fn options(self) -> Result<ReadOptions> {
+        let Self { encoding, delimiter, header } = self;
+        Ok(ReadOptions { encoding, delimiter, header, ..ReadOptions::default() })
+    }
+}

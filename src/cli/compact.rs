@@ -1,0 +1,42 @@
+use std::path::PathBuf;
+use std::time::Instant;
+
+use super::Exit;
+use super::args::TableArgs;
+use super::console::Console;
+use crate::error::Result;
+use crate::store::{Action, Change};
+use crate::wording::counted;
+
+/// Sort and resize the files that other tools wrote, so that reads are fast
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  lalian compact ods.db/orders --dry-run
+  lalian compact ods.db/orders")]
+pub struct Args {
+    /// The table's directory
+    table: PathBuf,
+    /// Say how many partitions need it, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    shape: TableArgs,
+}
+
+pub fn run(args: Args, console: &Console) -> Result<Exit> {
+    let started = Instant::now();
+    let (table, writer) = args.shape.open_to_change(&args.table, (!args.dry_run).then_some("compact"), console)?;
+    let change = Change::compaction(&table);
+    let partitions = counted(change.partitions().len() as u64, "partition");
+    match writer {
+        _ if change.partitions().len() == 0 => console.say("every file is already sorted"),
+        Some(writer) => {
+            let committed = writer.commit(&table, &change, Action::Compact, started, console.progress())?;
+            console.say(format!("sorted {partitions}, as run {}", committed.run.id));
+            console.tell_of_neighbours(&table, &[committed]);
+        }
+        None => console.say(format!("dry run: would sort {partitions}")),
+    }
+    table.close();
+    Ok(Exit::Done)
+}

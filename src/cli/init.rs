@@ -1,0 +1,138 @@
+use std::path::{Path, PathBuf};
+
+use super::Exit;
+use super::args::{ExtractArgs, MODES, TableArgs, one_of};
+use super::console::Console;
+use crate::define::{self, LayoutKind, Options};
+use crate::error::{AtPath, Error, Result};
+use crate::extract::{find_batches, guess_columns};
+use crate::merge::portable_path;
+use crate::model::{Column, DeleteMarker, Lifecycle, Mode};
+use crate::store::Writer;
+
+const LAYOUTS: &[(&str, LayoutKind)] =
+    &[("active-expire", LayoutKind::ActiveExpire), ("flat", LayoutKind::Flat), ("by-end", LayoutKind::ByEnd)];
+
+/// Define a new table, adopt existing files, or change a table's options
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  lalian init ods.db/orders --key order_id --columns order_id,modify_date:date,status
+  lalian init ods.db/orders --key order_id --from orders_20190201.csv --mode full
+  lalian init ods.db/orders --order-by modify_date --source stg.db/orders")]
+pub struct Args {
+    /// The table's directory
+    table: PathBuf,
+    /// The data columns, each with an optional type: a,b:date,c:decimal(10,2)
+    #[arg(long, value_name = "COLS", conflicts_with_all = ["from", "ddl"])]
+    columns: Option<String>,
+    /// Take the columns from an extract's header
+    #[arg(long, value_name = "EXTRACT", conflicts_with = "ddl")]
+    from: Option<PathBuf>,
+    /// The columns whose md5 is the change code [default: all]
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    hash: Option<Vec<String>>,
+    /// The column that says which of a key's rows is later
+    #[arg(long, value_name = "COL")]
+    order_by: Option<String>,
+    /// The order of a column's values, for rows that --order-by leaves tied
+    #[arg(long, value_name = "COL=FIRST,SECOND,...", value_parser = lifecycle)]
+    lifecycle: Option<Lifecycle>,
+    /// Columns whose changes make no version
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    ignore: Option<Vec<String>>,
+    /// How the table is partitioned [default: active-expire]
+    #[arg(long, value_parser = one_of(LAYOUTS))]
+    layout: Option<LayoutKind>,
+    /// Whether batches have every row, or only new and changed ones [default: incremental]
+    #[arg(long, value_parser = one_of(MODES))]
+    mode: Option<Mode>,
+    /// Where `merge` and the explorer look for batches
+    #[arg(long, value_name = "PATH")]
+    source: Option<PathBuf>,
+    /// The end of an open version, or NULL [default: 9999-12-31]
+    #[arg(long, value_name = "MARKER")]
+    open: Option<String>,
+    /// Follow a change feed: a version starts at this column's date or timestamp
+    #[arg(long, value_name = "COL")]
+    valid_from: Option<String>,
+    /// A row with this value says that its key was deleted
+    #[arg(long, value_name = "COL=VALUE", value_parser = delete_marker)]
+    deleted_when: Option<DeleteMarker>,
+    #[command(flatten)]
+    shape: TableArgs,
+    #[command(flatten)]
+    extract: ExtractArgs,
+}
+
+pub fn run(args: Args, console: &Console) -> Result<Exit> {
+    let Args { table: root, hash, order_by, lifecycle, ignore, layout, mode, valid_from, deleted_when, .. } = args;
+    let key = args.shape.key.clone().unwrap_or_default();
+    let columns = match (args.columns, args.from) {
+        (Some(list), _) => Some(columns(&list)?),
+        (_, Some(extract)) => {
+            let files = find_batches(std::slice::from_ref(&extract), None)?.batches[0].open()?;
+            let file = files.first().ok_or_else(|| {
+                Error::new("it has no file").at(extract.display()).hint("name an extract with a header")
+            })?;
+            Some(guess_columns(file, &key, &args.extract.options()?)?)
+        }
+        _ => None,
+    };
+    let open =
+        args.open.map(|marker| Some(marker).filter(|marker| !marker.eq_ignore_ascii_case("null") && marker != r"\N"));
+    let source = args.source.map(|source| std::path::absolute(&source).at_path(&source)).transpose()?;
+    let source = source.map(|source| portable_path(&root, &source));
+    let options = Options {
+        columns,
+        hash,
+        order_by,
+        lifecycle,
+        ignore,
+        layout,
+        mode,
+        source,
+        open,
+        valid_from,
+        deleted_when,
+        ..args.shape.options()
+    };
+
+    let made: Vec<&Path> = root.ancestors().take_while(|path| !path.as_os_str().is_empty() && !path.exists()).collect();
+    std::fs::create_dir_all(&root).at_path(&root)?;
+    let opened = define::open(&root, &options).inspect_err(|_| drop(made.iter().try_for_each(std::fs::remove_dir)))?;
+    Writer::lock(&root, "init")?.define(&opened.table)?;
+    opened.assumed.iter().for_each(|assumption| console.say(format!("assumed: {assumption}")));
+    let schema = opened.table.schema();
+    console.say(format!(
+        "{}: key {}, {} layout, {} batches",
+        opened.table.name(),
+        schema.key.join(", "),
+        schema.layout.name(),
+        schema.mode
+    ));
+    Ok(Exit::Done)
+}
+
+/// Commas inside a type's brackets do not end a column.
+fn columns(list: &str) -> Result<Vec<Column>> {
+    let mut depth = 0;
+    let ends_column = |c: char| {
+        depth += i32::from(matches!(c, '(' | '<')) - i32::from(matches!(c, ')' | '>'));
+        c == ',' && depth == 0
+    };
+    let column = |text: &str| match text.split_once(':') {
+        Some((name, kind)) => Ok(Column { name: name.trim().into(), kind: kind.parse()? }),
+        None => Ok(Column::text(text.trim())),
+    };
+    list.split(ends_column).map(column).collect()
+}
+
+fn lifecycle(text: &str) -> Result<Lifecycle> {
+    let (column, stages) = text.split_once('=').ok_or_else(|| Error::new("write it as status=created,paid,done"))?;
+    Ok(Lifecycle { column: column.into(), stages: stages.split(',').map(Into::into).collect() })
+}
+
+fn delete_marker(text: &str) -> Result<DeleteMarker> {
+    let (column, value) = text.split_once('=').ok_or_else(|| Error::new("write it as op=D"))?;
+    Ok(DeleteMarker { column: column.into(), value: value.into() })
+}

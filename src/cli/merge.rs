@@ -1,0 +1,171 @@
+use std::path::PathBuf;
+
+use super::Exit;
+use super::args::{self, ExtractArgs, MODES, OutputArgs, one_of};
+use super::console::Console;
+use super::printer::Printer;
+use crate::error::{ErrorKind, Result};
+use crate::extract::{Batch, ReadOptions, find_batches};
+use crate::merge::{self, MergeOptions, Plan, Planned};
+use crate::model::{Mode, Moment};
+use crate::output::{Cell, Format};
+use crate::store::{Committed, Counts, Table, Writer};
+use crate::wording::counted;
+
+const COLUMNS: [&str; 8] = ["date", "mode", "read", "new", "changed", "unchanged", "deleted", "stale"];
+
+/// Merge batches into a table, oldest first, each as its own run
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  lalian merge ods.db/orders                                  every waiting batch in the table's source
+  lalian merge ods.db/orders orders_20190203.csv --dry-run    see what it would do
+  lalian merge ods.db/orders stg.db/orders --date 2019-02-03 --mode full
+  lalian merge ods.db/orders fixed.csv --date 2019-02-03 --replace")]
+pub struct Args {
+    /// The table's directory
+    table: PathBuf,
+    /// Files or directories, or - for standard input [default: the waiting batches in the table's source]
+    #[arg(value_name = "SOURCE")]
+    sources: Vec<PathBuf>,
+    /// The batch's date [default: the one in the source's name, else yesterday]
+    #[arg(long, value_name = "D", value_parser = args::date)]
+    date: Option<Moment>,
+    /// Whether a key that the batch lacks was deleted [default: the table's mode]
+    #[arg(long, value_parser = one_of(MODES))]
+    mode: Option<Mode>,
+    /// Show the counts, some changes and any guard that would refuse, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Take the place of all that was merged for this date
+    #[arg(long)]
+    replace: bool,
+    /// Pass the guards, and merge a repeated batch again
+    #[arg(long)]
+    force: bool,
+    /// Take a key's rows in file order where nothing else orders them
+    #[arg(long, value_parser = ["last"])]
+    on_conflict: Option<String>,
+    /// Keep bad rows with the run, and merge the rest
+    #[arg(long)]
+    skip_bad_rows: bool,
+    /// Append the extract's new columns to the table, and read absent ones as NULL
+    #[arg(long)]
+    evolve: bool,
+    #[command(flatten)]
+    extract: ExtractArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+struct Merger<'a> {
+    console: &'a Console,
+    options: MergeOptions,
+    /// `None` in a dry run.
+    writer: Option<Writer>,
+    table: Table,
+    commits: Vec<Committed>,
+}
+
+pub fn run(args: Args, console: &Console) -> Result<Exit> {
+    let read = ReadOptions { skip_bad_rows: args.skip_bad_rows, evolve: args.evolve, ..args.extract.options()? };
+    let options = MergeOptions {
+        mode: args.mode,
+        replace: args.replace,
+        force: args.force,
+        last_wins: args.on_conflict.is_some(),
+        read,
+    };
+    let writer = (!args.dry_run).then(|| Writer::lock_defined(&args.table, "merge")).transpose()?;
+    let table = Table::open(&args.table)?;
+    let found = match (&args.sources[..], args.date) {
+        ([], None) => merge::waiting(&table)?,
+        ([], Some(date)) => merge::batch_in_source(&table, date)?,
+        (sources, date) => find_batches(sources, date)?,
+    };
+    found
+        .passed_over
+        .iter()
+        .for_each(|path| console.say(format!("passed over {}: it has no date in its name", path.display())));
+    if found.batches.is_empty() {
+        console.say("no batch is waiting");
+    }
+    if args.dry_run && found.batches.len() > 1 {
+        console.say("dry run: each batch is compared with the table as it is now, without those before it");
+    }
+
+    let encoding = args.output.encoding(COLUMNS);
+    let mut printer = None;
+    let mut print = |cells| {
+        let printer = printer.get_or_insert_with(|| Printer::new(console, &encoding));
+        printer.row(cells)?;
+        // Nobody reading the counts is no reason to leave batches unmerged.
+        let printed = if encoding.format == Format::Table { Ok(()) } else { printer.finish() };
+        printed.or_else(|error| if error.kind() == ErrorKind::ClosedPipe { Ok(()) } else { Err(error) })
+    };
+    let mut merger = Merger { console, options, writer, table, commits: Vec::new() };
+    let merged = found.batches.iter().try_for_each(|batch| merger.merge(batch, &mut print));
+    let printed = printer.map_or(Ok(()), |mut printer| printer.finish());
+    console.tell_of_neighbours(&merger.table, &merger.commits);
+    merger.table.close();
+    merged.and(printed).map(|()| Exit::Done)
+}
+
+impl Merger<'_> {
+    fn merge(&mut self, batch: &Batch, print: &mut impl FnMut(Vec<Cell<'static>>) -> Result<()>) -> Result<()> {
+        let progress = self.console.progress();
+        if self.commits.last().is_some_and(|last| last.run.id == self.table.next_run_id()) {
+            self.table = Table::open(self.table.root())?;
+        }
+        let plan = match merge::plan(&self.table, batch, &self.options, progress)? {
+            Planned::Merge(plan) => plan,
+            Planned::Repeat(run) => {
+                self.console.say(format!(
+                    "{}: skipped, because run {run} already merged this batch (--force merges it again)",
+                    batch.date
+                ));
+                return Ok(());
+            }
+        };
+        if let Some(writer) = &self.writer {
+            self.commits.push(plan.commit(writer, &self.table, progress)?);
+        }
+        let Counts { read, new, changed, unchanged, deleted, stale, .. } = plan.batch.counts;
+        let counts = [read, new, changed, unchanged, deleted, stale].map(Cell::from);
+        print([Cell::shown(batch.date), Cell::shown(plan.batch.mode)].into_iter().chain(counts).collect())?;
+        self.explain(&plan);
+        let (Some((last, others)), None) = (plan.refusals.split_last(), &self.writer) else { return Ok(()) };
+        others.iter().for_each(|refusal| self.console.error(refusal));
+        Err(last.clone())
+    }
+
+    /// What the counts do not say.
+    fn explain(&self, plan: &Plan) {
+        let say = |message: String| self.console.say(format!("{}: {message}", plan.batch.date));
+        let listed = |items: Vec<String>| items.join(", ");
+        if self.writer.is_none() {
+            say("dry run, so nothing was written".into());
+            for sample in &plan.report.samples {
+                self.console.say(format!("  {:<8} {}  {}", sample.effect.name(), sample.key, sample.summary()));
+            }
+        }
+        if !plan.added_columns.is_empty() {
+            let names = listed(plan.added_columns.iter().map(|column| column.name.clone()).collect());
+            say(format!("adds the columns {names}; in Hive, add them with ALTER TABLE … ADD COLUMNS … CASCADE"));
+        }
+        if !plan.replaces().is_empty() {
+            say(format!("replaces run {}", listed(plan.replaces().iter().map(u32::to_string).collect())));
+        }
+        if let Some(days) = plan.report.describe_later_days() {
+            say(format!("also changes {days}"));
+        }
+        if plan.batch.counts.skipped > 0 {
+            let (rows, run) = (counted(plan.batch.counts.skipped, "bad row"), self.table.next_run_id());
+            let listing =
+                if self.writer.is_some() { format!("; `lalian log TABLE {run}` lists them") } else { String::new() };
+            say(format!("skips {rows}{listing}"));
+        }
+        if plan.batch.spared_all {
+            say("deletes no key, because the keys of some bad rows could not be read".into());
+        }
+    }
+}

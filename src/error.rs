@@ -1,0 +1,123 @@
+//! The one error type: what went wrong, where, and what to do next.
+
+use std::fmt::{self, Display};
+use std::io;
+use std::path::Path;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// Refused or failed.
+    Failed,
+    /// The user stopped the work.
+    Cancelled,
+    /// Whoever read the output has gone.
+    ClosedPipe,
+}
+
+/// Boxed, so that a `Result` stays small in loops that run once a row.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    kind: ErrorKind,
+    place: Option<String>,
+    message: String,
+    hint: Option<String>,
+}
+
+impl Error {
+    pub fn new(message: impl Display) -> Self {
+        Self::of_kind(ErrorKind::Failed, message)
+    }
+
+    pub fn cancelled() -> Self {
+        Self::of_kind(ErrorKind::Cancelled, "stopped before it finished")
+    }
+
+    fn of_kind(kind: ErrorKind, message: impl Display) -> Self {
+        let message = message.to_string();
+        Self(Box::new(Details { kind, place: None, message, hint: None }))
+    }
+
+    /// Says where: a path, `file:line`, or `file:line, column name`.
+    pub fn at(mut self, place: impl Display) -> Self {
+        self.0.place = Some(place.to_string());
+        self
+    }
+
+    /// Says where, unless the error already does.
+    pub fn or_at(self, place: impl Display) -> Self {
+        if self.0.place.is_some() { self } else { self.at(place) }
+    }
+
+    /// Says what to do next.
+    pub fn hint(mut self, hint: impl Display) -> Self {
+        self.0.hint = Some(hint.to_string());
+        self
+    }
+
+    /// An unknown name, with the nearest known one or else all of them.
+    pub fn unknown<S: AsRef<str>>(what: &str, name: &str, known: impl IntoIterator<Item = S>) -> Self {
+        let known: Vec<String> = known.into_iter().map(|name| name.as_ref().to_owned()).collect();
+        let error = Self::new(format!("there is no {what} `{name}`"));
+        let likeness = |other: &String| strsim::jaro(&name.to_lowercase(), &other.to_lowercase());
+        match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+            Some(nearest) if likeness(nearest) > 0.8 => error.hint(format!("did you mean `{nearest}`?")),
+            Some(_) => error.hint(format!("choose from: {}", known.join(", "))),
+            None => error,
+        }
+    }
+
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    pub fn next_step(&self) -> Option<&str> {
+        self.0.hint.as_deref()
+    }
+}
+
+/// The place and the cause. The faces show [`Error::next_step`] on a line of its own.
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0.place {
+            Some(place) => write!(f, "{place}: {}", self.0.message),
+            None => f.write_str(&self.0.message),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        let hint = match error.kind() {
+            io::ErrorKind::BrokenPipe => return Self::of_kind(ErrorKind::ClosedPipe, error),
+            io::ErrorKind::NotFound => "check the path",
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                "check the permissions, or work on a copy"
+            }
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "free some space and run it again",
+            _ => return Self::new(error),
+        };
+        Self::new(error).hint(hint)
+    }
+}
+
+/// Names the file in an I/O error.
+pub trait AtPath<T> {
+    fn at_path(self, path: &Path) -> Result<T>;
+}
+
+impl<T> AtPath<T> for io::Result<T> {
+    fn at_path(self, path: &Path) -> Result<T> {
+        self.map_err(|error| Error::from(error).at(path.display()))
+    }
+}

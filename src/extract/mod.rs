@@ -1,0 +1,161 @@
+//! From a source's bytes to a batch's rows, in the table's own dialect and dealt out by key.
+
+mod convert;
+mod header;
+mod quoted;
+mod sources;
+mod syntax;
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+
+pub use header::guess_columns;
+pub use sources::{Batch, Found, date_in_name, find_batches};
+
+use self::convert::{BadRow, Converter};
+use self::header::Shape;
+use crate::error::{Error, Result};
+use crate::format::Text;
+use crate::model::{Column, Dialect, FileId, Key, Place, Row, Schema};
+use crate::progress::Progress;
+use crate::sort::{Dealer, Ranges, Scratch, Shuffle};
+use crate::store::{Location, SetAside, StoredFile};
+
+/// What the files of an extract cannot tell of themselves.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    pub encoding: Option<String>,
+    pub delimiter: Option<u8>,
+    pub header: Option<bool>,
+    /// The dialect of headerless text, from the source's DDL.
+    pub dialect: Option<Dialect>,
+    /// Keep bad rows with the run, and do not refuse the batch.
+    pub skip_bad_rows: bool,
+    /// Accept columns that the table lacks, and the absence of some that it has.
+    pub evolve: bool,
+}
+
+/// A batch's files, with their headers read.
+pub struct Extract {
+    files: Vec<SourceFile>,
+    chunks: Vec<(FileId, Range<usize>)>,
+    skip_bad_rows: bool,
+}
+
+struct SourceFile {
+    name: String,
+    text: Text,
+    shape: Shape,
+}
+
+/// A batch's rows, each in the range of its key.
+pub struct Dealt {
+    pub rows: Shuffle,
+    /// Bad rows included.
+    pub read: u64,
+    /// In file order.
+    pub skipped: Vec<Skipped>,
+}
+
+pub struct Skipped {
+    pub row: SetAside,
+    pub key: SkippedKey,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SkippedKey {
+    Known(Key),
+    /// NULL or empty, so the row is no stored key's.
+    Missing,
+    /// The row could be any key's.
+    Unreadable,
+}
+
+impl Extract {
+    /// Reads the files' headers, and cuts them into chunks of about `chunk` bytes.
+    pub fn open(files: &[StoredFile], schema: &Schema, options: &ReadOptions, chunk: usize) -> Result<Self> {
+        let open = |file: &StoredFile| {
+            let text = syntax::decode(file, options)?;
+            let shape = Shape::of(&text, schema, options).map_err(|error| error.or_at(format!("{}:1", file.path)))?;
+            Ok(SourceFile { name: file.path.clone(), text, shape })
+        };
+        let files: Vec<SourceFile> =
+            files.par_iter().map(open).collect::<Vec<Result<_>>>().into_iter().collect::<Result<_>>()?;
+        let chunks_of = |(id, file): (FileId, &SourceFile)| {
+            file.shape.syntax.chunks(&file.text, file.shape.first_row, chunk).into_iter().map(move |span| (id, span))
+        };
+        let chunks = files.iter().enumerate().flat_map(chunks_of).collect();
+        Ok(Self { files, chunks, skip_bad_rows: options.skip_bad_rows })
+    }
+
+    /// The columns that the files have and the table lacks. Without `evolve`, opening refuses those.
+    pub fn new_columns(&self) -> Vec<Column> {
+        let mut columns: Vec<Column> = Vec::new();
+        for name in self.files.iter().flat_map(|file| &file.shape.unknown) {
+            if !columns.iter().any(|column| column.name.eq_ignore_ascii_case(name)) {
+                columns.push(Column::text(name));
+            }
+        }
+        columns
+    }
+
+    /// The key of each chunk's first row.
+    pub fn samples(&self, schema: &Schema) -> Vec<Key> {
+        let first_key = |(id, span): &(FileId, Range<usize>)| {
+            let SourceFile { text, shape, .. } = &self.files[*id];
+            let mut converter = Converter::new(schema, shape, &[]);
+            let record = shape.syntax.records(text, span.clone()).next()?;
+            converter.convert(&record).ok().map(|(key, _)| Key::from(key))
+        };
+        self.chunks.par_iter().filter_map(first_key).collect()
+    }
+
+    /// Checks and converts every row. The first bad one refuses the batch, unless bad rows are skipped.
+    pub fn deal(&self, schema: &Schema, ranges: &Ranges, scratch: &Scratch, progress: &Progress) -> Result<Dealt> {
+        let totals = Mutex::new((0, Vec::new()));
+        let deal_chunk = |index: usize, dealer: &mut Dealer<'_>| {
+            let (id, span) = self.chunks[index].clone();
+            let SourceFile { text, shape, .. } = &self.files[id];
+            let (mut converter, mut read, mut skipped) =
+                (Converter::new(schema, shape, &text[span.clone()]), 0, Vec::new());
+            for record in shape.syntax.records(text, span) {
+                let place = Place::new(id, record.offset);
+                read += 1;
+                match converter.convert(&record) {
+                    Ok((key, text)) => dealer.deal(key, Row { text, place })?,
+                    Err(bad) => skipped.push((place, self.skip(place, record.raw, *bad)?)),
+                }
+            }
+            let mut totals = totals.lock().unwrap_or_else(PoisonError::into_inner);
+            totals.0 += read;
+            totals.1.extend(skipped);
+            Ok(())
+        };
+        progress.begin("reading", self.chunks.len());
+        let rows = Shuffle::new(ranges, scratch, self.chunks.len(), progress, deal_chunk)?;
+        let (read, mut skipped) = totals.into_inner().unwrap_or_else(PoisonError::into_inner);
+        skipped.sort_by_key(|(place, _)| *place);
+        Ok(Dealt { rows, read, skipped: skipped.into_iter().map(|(_, skipped)| skipped).collect() })
+    }
+
+    fn skip(&self, place: Place, raw: &[u8], bad: BadRow) -> Result<Skipped> {
+        let location = self.locate(place);
+        let column = bad.column.map(|name| format!("column {name}"));
+        if !self.skip_bad_rows {
+            let place = column.map_or(location.to_string(), |column| format!("{location}, {column}"));
+            return Err(Error::new(bad.cause).at(place).hint(bad.hint));
+        }
+        let reason = column.map_or(bad.cause.clone(), |column| format!("{column}: {}", bad.cause));
+        Ok(Skipped {
+            row: SetAside { file: location.file, line: location.line, reason, row: raw.to_vec() },
+            key: bad.key,
+        })
+    }
+
+    pub fn locate(&self, place: Place) -> Location {
+        let file = &self.files[place.file()];
+        Location { file: file.name.clone(), line: file.text.line_at(place.offset()) }
+    }
+}

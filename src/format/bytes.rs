@@ -1,0 +1,61 @@
+//! A file's bytes, mapped into memory.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use memmap2::Mmap;
+use twox_hash::XxHash3_64;
+
+/// Below this, reading is cheaper than mapping.
+const SMALL: u64 = 64 << 10;
+
+/// Shared and immutable. They hold no file descriptor, and outlive the file's removal.
+#[derive(Clone, Debug)]
+pub struct Bytes(Arc<Storage>);
+
+#[derive(Debug)]
+enum Storage {
+    Owned(Vec<u8>),
+    Mapped(Mmap),
+}
+
+impl Bytes {
+    /// A whole regular file of `size` bytes, positioned at its start.
+    pub fn of_file(mut file: &File, size: u64) -> io::Result<Self> {
+        if size <= SMALL {
+            let mut bytes = Vec::with_capacity(size as usize + 1);
+            file.read_to_end(&mut bytes)?;
+            return Ok(bytes.into());
+        }
+        // SAFETY: a mapping is sound while nobody changes the file. lalian, Hive and Spark all replace data
+        // files and never edit them. If some other program does, a commit notices and refuses.
+        #[allow(unsafe_code)]
+        let map = unsafe { Mmap::map(file)? };
+        Ok(Self(Arc::new(Storage::Mapped(map))))
+    }
+}
+
+impl From<Vec<u8>> for Bytes {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self(Arc::new(Storage::Owned(bytes)))
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match &*self.0 {
+            Storage::Owned(bytes) => bytes,
+            Storage::Mapped(map) => map,
+        }
+    }
+}
+
+/// Tells one content from another. It guards against accidents, not against forgery.
+pub fn digest(bytes: &[u8]) -> u64 {
+    XxHash3_64::oneshot(bytes)
+}

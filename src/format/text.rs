@@ -1,0 +1,80 @@
+//! A file's content as lines, and the line number of any place in it.
+
+use std::ops::{Deref, Range};
+use std::sync::OnceLock;
+
+use memchr::memchr_iter;
+
+use super::Bytes;
+use crate::model::next_line_start;
+
+const BOM: &[u8] = b"\xEF\xBB\xBF";
+/// Lines are counted once for each block, so a million line numbers cost little more than one.
+const BLOCK: usize = 4 << 10;
+
+#[derive(Clone, Debug)]
+pub struct Text {
+    bytes: Bytes,
+    start: usize,
+    lines_before_block: OnceLock<Vec<u64>>,
+}
+
+impl Text {
+    pub fn new(bytes: Bytes) -> Self {
+        let start = if bytes.starts_with(BOM) { BOM.len() } else { 0 };
+        Self { bytes, start, lines_before_block: OnceLock::new() }
+    }
+
+    /// Counted from 1.
+    pub fn line_at(&self, offset: usize) -> u64 {
+        let before = self.lines_before_block.get_or_init(|| {
+            let blocks =
+                (0..self.len()).step_by(BLOCK).map(|start| self.line_ends(start..self.len().min(start + BLOCK)));
+            let mut counts = vec![0];
+            blocks.for_each(|ends| counts.push(counts[counts.len() - 1] + ends));
+            counts
+        });
+        before[offset / BLOCK] + self.line_ends(offset / BLOCK * BLOCK..offset) + 1
+    }
+
+    fn line_ends(&self, span: Range<usize>) -> u64 {
+        let block = &self[span.clone()];
+        let lone_returns = memchr_iter(b'\r', block).filter(|at| self.get(span.start + at + 1) != Some(&b'\n'));
+        (memchr_iter(b'\n', block).count() + lone_returns.count()) as u64
+    }
+
+    /// Cuts the text from `start` on into whole lines of about `size` bytes, for parallel work.
+    pub fn chunks(&self, mut start: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
+        std::iter::from_fn(move || {
+            let chunk = start..next_line_start(self, start + size);
+            start = chunk.end;
+            (!chunk.is_empty()).then_some(chunk)
+        })
+    }
+}
+
+impl Deref for Text {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.bytes[self.start..]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::lines;
+
+    #[test]
+    fn line_numbers_agree_with_the_lines() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let text = Text::new((0..5 * BLOCK).map(|_| b"ab\r\n"[random.usize(..4)]).collect::<Vec<u8>>().into());
+        for (number, (offset, _)) in (1..).zip(lines(&text)) {
+            assert_eq!(text.line_at(offset), number);
+        }
+        let chunked: usize = text.chunks(0, 100).map(|chunk| lines(&text[chunk]).count()).sum();
+        assert_eq!(chunked, lines(&text).count());
+    }
+}

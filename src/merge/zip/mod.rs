@@ -1,0 +1,204 @@
+//! Zips a batch with a table. Both are cut into the same ranges, and each range is sorted and walked on its own core.
+
+mod key;
+mod refusal;
+
+use std::collections::HashSet;
+
+use self::key::KeyMerger;
+use super::backfill::Later;
+use super::feed::Feed;
+use super::notes::{Notebook, Speaker};
+use super::{MergeOptions, Report};
+use crate::error::{Error, Result};
+use crate::extract::{Dealt, Extract, SkippedKey};
+use crate::model::{Key, Mode, Moment, Row};
+use crate::parallel;
+use crate::progress::Progress;
+use crate::sort::{Group, Record, Sorted, Sorter};
+use crate::store::{Change, Counts, Edits, MergedBatch, RunId, Scan, Sealed, Selection, SourceStamp, Table};
+
+pub struct Zip<'a> {
+    table: &'a Table,
+    extract: &'a Extract,
+    options: &'a MergeOptions,
+    date: Moment,
+    speaker: Speaker,
+    replaced: Vec<RunId>,
+    later: Later,
+    feed: Option<Feed>,
+    notebook: Notebook,
+    scan: Scan<'a>,
+    dealt: Dealt,
+    /// The keys of bad rows, in order. A full batch does not delete them.
+    spared: Vec<Key>,
+    spared_all: bool,
+}
+
+/// Everything that the table, the batch and the journal have on one key.
+pub struct Meeting<'s, 'a> {
+    pub key: &'s [u8],
+    pub stored: &'s [Row<'a>],
+    pub sent: &'s [Row<'a>],
+    pub notes: &'s [Record<'a>],
+    pub is_spared: bool,
+}
+
+impl<'a> Zip<'a> {
+    pub fn new(
+        table: &'a Table,
+        extract: &'a Extract,
+        date: Moment,
+        mode: Mode,
+        options: &'a MergeOptions,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let (schema, merges) = (table.schema(), table.merges_in_effect());
+        let same_day: Vec<RunId> =
+            merges.iter().filter(|(_, merged)| merged.date == date).map(|&(run, _)| run).collect();
+        let is_first_of_day = options.replace || same_day.is_empty() && table.outside_until()? < Some(date);
+        let replaced = if options.replace { same_day } else { Vec::new() };
+        let feed = schema.valid_from_at.map(|_| Feed::new(table, &replaced, Moment::OPEN).with_batch(date));
+        if feed.is_some() && mode == Mode::Full {
+            return Err(Error::new("a change feed has no full batches: a key's absence has no time of its own").hint(
+                "merge with `--mode incremental`, and mark deletes with `lalian init --deleted-when COLUMN=VALUE`",
+            ));
+        }
+        let implicit = feed.as_ref().map_or(is_first_of_day, Feed::is_first_load);
+        let later = Later::than(table, if feed.is_some() { Moment::OPEN } else { date })?;
+        let notebook = Notebook::load(table, |run| {
+            feed.is_some() || !later.is_empty() && run.batch().is_some_and(|merged| merged.late || merged.date > date)
+        })?;
+        let selection = Selection::ending_from(table, if feed.is_some() { Moment::EARLIEST } else { date });
+        let scan = Scan::with_samples(table, &selection, extract.samples(schema), table.sizes().chunk(), progress)?;
+        let dealt = extract.deal(schema, scan.ranges(), table.scratch(), progress)?;
+
+        let known = dealt
+            .skipped
+            .iter()
+            .filter_map(|skipped| if let SkippedKey::Known(key) = &skipped.key { Some(key) } else { None });
+        let mut spared: Vec<Key> =
+            known.filter(|_| mode == Mode::Full).collect::<HashSet<_>>().into_iter().cloned().collect();
+        spared.sort_unstable();
+        let spared_all =
+            mode == Mode::Full && dealt.skipped.iter().any(|skipped| skipped.key == SkippedKey::Unreadable);
+        let speaker = Speaker { mode, implicit };
+        Ok(Self {
+            table,
+            extract,
+            options,
+            date,
+            speaker,
+            replaced,
+            later,
+            feed,
+            notebook,
+            scan,
+            dealt,
+            spared,
+            spared_all,
+        })
+    }
+
+    pub fn run(&self, progress: &Progress) -> Result<(Change, Report)> {
+        let (mut change, mut report, mut skipped) = (Change::default(), Report::default(), Edits::new(self.table));
+        self.dealt.skipped.iter().for_each(|bad| skipped.set_aside(&bad.row));
+        change.extend(skipped.seal()?);
+        change.cancels.clone_from(&self.replaced);
+        (report.counts.read, report.counts.skipped) = (self.dealt.read, self.dealt.skipped.len() as u64);
+        let ranges = self.scan.ranges().count();
+        progress.begin("comparing", ranges);
+        parallel::in_order(
+            ranges,
+            |range| self.zip_range(range),
+            |(edits, found)| {
+                change.extend(edits);
+                report.extend(found);
+                progress.step()
+            },
+        )?;
+        Ok((change, report))
+    }
+
+    pub fn describe(&self, source: SourceStamp, counts: Counts) -> MergedBatch {
+        let Self { date, spared_all, speaker: Speaker { mode, implicit }, .. } = *self;
+        let (late, key_signature) = (!self.later.is_empty(), self.table.key_signature());
+        MergedBatch { date, mode, source, counts, implicit, spared_all, late, key_signature }
+    }
+
+    /// Whether a stored key can change although the batch has no row for it.
+    fn reaches_every_key(&self) -> bool {
+        self.speaker.mode == Mode::Full || self.options.replace
+    }
+
+    fn zip_range(&self, range: usize) -> Result<(Sealed, Report)> {
+        let loaded = self.dealt.rows.load(range)?;
+        if loaded.rows == 0 && !self.reaches_every_key() {
+            return Ok((Edits::new(self.table).seal()?, Report::default()));
+        }
+        let mut sorter = Sorter::with_capacity(loaded.rows);
+        loaded.add_to(&mut sorter);
+        let batch = sorter.sort();
+        let keys: Option<Vec<&[u8]>> =
+            (!self.reaches_every_key()).then(|| batch.groups().map(|group| group.key).collect());
+        let bounds = self.scan.ranges().bounds(range);
+        let notes = self.notebook.within(bounds, keys.as_deref());
+        let spared = &self.spared[self.spared.partition_point(|key| bounds.low.is_some_and(|low| **key < *low))..];
+        let spared = &spared[..spared.partition_point(|key| bounds.contains(key))];
+        self.scan.read(range, keys.as_deref(), |stored| {
+            let mut merger = KeyMerger::new(self);
+            meet(stored, &batch, &notes, spared, |meeting| {
+                match meeting.sent.is_empty() && !self.reaches_every_key() {
+                    true => Ok(()),
+                    false => merger.merge(&meeting),
+                }
+            })?;
+            merger.finish()
+        })
+    }
+}
+
+/// Walks four lists that are in key order, and calls `visit` for each key that any of them has.
+#[inline]
+pub fn meet<'s, 'a>(
+    stored: &'s Sorted<'a>,
+    batch: &'s Sorted<'a>,
+    mut notes: &'s [Record<'a>],
+    mut spared: &'s [Key],
+    mut visit: impl FnMut(Meeting<'s, 'a>) -> Result<()>,
+) -> Result<()> {
+    let (mut stored_groups, mut sent_groups) = (stored.groups(), batch.groups());
+    let (mut stored, mut sent) = (stored_groups.next(), sent_groups.next());
+    loop {
+        let mut order = match (stored, sent) {
+            (Some(stored), Some(sent)) => Some(stored.key.cmp(sent.key)),
+            (Some(_), None) => Some(std::cmp::Ordering::Less),
+            (None, sent) => sent.map(|_| std::cmp::Ordering::Greater),
+        };
+        let with_rows = order.and_then(|order| if order.is_le() { stored } else { sent }).map(|group| group.key);
+        let without =
+            [notes.first().map(|note| note.key), spared.first().map(|key| &key[..])].into_iter().flatten().min();
+        let key = match (with_rows, without) {
+            (Some(key), other) if other.is_none_or(|other| key <= other) => key,
+            (_, Some(key)) => {
+                order = None;
+                key
+            }
+            _ => return Ok(()),
+        };
+        let rows_of = |group: Option<Group<'s, 'a>>| group.map_or(&[][..], |group| group.rows);
+        let mut meeting = Meeting { key, stored: &[], sent: &[], notes: &[], is_spared: false };
+        if order.is_some_and(|order| order.is_le()) {
+            meeting.stored = rows_of(std::mem::replace(&mut stored, stored_groups.next()));
+        }
+        if order.is_some_and(|order| order.is_ge()) {
+            meeting.sent = rows_of(std::mem::replace(&mut sent, sent_groups.next()));
+        }
+        if without.is_some() {
+            (meeting.notes, notes) = notes.split_at(notes.iter().take_while(|note| note.key == key).count());
+            meeting.is_spared = spared.first().is_some_and(|first| **first == *key);
+            spared = &spared[usize::from(meeting.is_spared)..];
+        }
+        visit(meeting)?;
+    }
+}

@@ -1,0 +1,143 @@
+//! A key's versions in time order.
+
+use std::fmt;
+
+use super::{Fields, Moment, Partition, Row, Schema};
+
+/// A stored row, valid on `[start, end)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Version<'a> {
+    pub row: Row<'a>,
+    /// When it really began: later than `stored_start` if that was inherited from the version before.
+    pub start: Moment,
+    pub stored_start: Moment,
+    pub end: Moment,
+}
+
+/// A version as a chain should have it, before it is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Draft<'a> {
+    pub text: &'a [u8],
+    pub start: Moment,
+    pub end: Moment,
+    /// The stored version that `text` is the row of. Without one, the start, end and code are all written anew.
+    pub origin: Option<Version<'a>>,
+}
+
+impl<'a> From<Version<'a>> for Draft<'a> {
+    fn from(version: Version<'a>) -> Self {
+        Self { text: version.row.text, start: version.start, end: version.end, origin: Some(version) }
+    }
+}
+
+/// Why a row is not a version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    FieldCount { found: usize, expected: usize },
+    NoKey,
+    Start,
+    End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Malformed<'a> {
+    pub row: Row<'a>,
+    pub flaw: Flaw,
+}
+
+/// Every row of one key, however sound.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Chain<'a> {
+    /// By stored start, then end. Versions of one day are in file order, which is the order they happened in.
+    pub versions: Vec<Version<'a>>,
+    pub malformed: Vec<Malformed<'a>>,
+}
+
+impl<'a> Version<'a> {
+    #[inline]
+    pub fn read(schema: &Schema, row: Row<'a>, fields: &Fields<'_>, partition: &Partition) -> Result<Self, Flaw> {
+        let found = fields.count();
+        if found < schema.required_fields || found > schema.columns.len() {
+            return Err(Flaw::FieldCount {
+                found,
+                expected: found.clamp(schema.required_fields, schema.columns.len()),
+            });
+        }
+        let present = |at: usize| fields.get(at).filter(|raw| !schema.dialect.is_null(raw));
+        if schema.key_at.iter().any(|&at| present(at).is_none_or(<[u8]>::is_empty)) {
+            return Err(Flaw::NoKey);
+        }
+        let start = present(schema.start_at).and_then(Moment::parse).ok_or(Flaw::Start)?;
+        let end = schema.end_at.map_or(partition.end, |at| schema.read_end(present(at))).ok_or(Flaw::End)?;
+        Ok(Self { row, start, stored_start: start, end })
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.end.is_open()
+    }
+
+    /// Replaced as it began: it is in the timeline, but no as-of query returns it.
+    pub fn is_empty(&self) -> bool {
+        self.start == self.end
+    }
+
+    pub fn is_valid_at(&self, moment: Moment) -> bool {
+        self.start <= moment && (moment < self.end || self.is_open())
+    }
+}
+
+impl<'a> Chain<'a> {
+    /// Replaces the chain with one key's rows, each already read as a version or found malformed.
+    #[inline]
+    pub fn fill(&mut self, rows: impl Iterator<Item = Result<Version<'a>, Malformed<'a>>>) {
+        self.versions.clear();
+        self.malformed.clear();
+        for row in rows {
+            match row {
+                Ok(version) => self.versions.push(version),
+                Err(malformed) => self.malformed.push(malformed),
+            }
+        }
+        if self.versions.len() > 1 {
+            self.versions.sort_unstable_by_key(|version| (version.stored_start, version.end, version.row.place));
+            self.mend_inherited_starts();
+        }
+    }
+
+    /// A job that copies the old start into each new version still records the ends, and those tell the truth.
+    fn mend_inherited_starts(&mut self) {
+        for later in 1..self.versions.len() {
+            let (before, version) = (self.versions[later - 1], &mut self.versions[later]);
+            if version.stored_start == before.stored_start {
+                // Two open versions clash, but both began after the last closed one.
+                version.start = version.start.max(if before.is_open() { before.start } else { before.end });
+            }
+        }
+    }
+
+    /// The versions valid at a moment, or the open ones at [`Moment::OPEN`]. A sound chain has at most one.
+    pub fn valid_at(&self, moment: Moment) -> impl DoubleEndedIterator<Item = &Version<'a>> {
+        self.versions.iter().filter(move |version| version.is_valid_at(moment))
+    }
+
+    /// Any row, to read the key from.
+    pub fn any_row(&self) -> Option<Row<'a>> {
+        self.versions.first().map(|version| version.row).or(self.malformed.first().map(|malformed| malformed.row))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.any_row().is_none()
+    }
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::FieldCount { found: 1, expected } => write!(f, "the row has 1 field, not {expected}"),
+            Self::FieldCount { found, expected } => write!(f, "the row has {found} fields, not {expected}"),
+            Self::NoKey => f.write_str("the key is NULL or empty"),
+            Self::Start => f.write_str("the start is not a date"),
+            Self::End => f.write_str("the end is not a date"),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Keys as bytes that sort in key order: integers by value, then all other text by its bytes.
+
+use std::ops::Deref;
+
+use serde::{Deserialize, Serialize};
+
+/// The encoded values of a row's key columns. Two keys are equal only if their text is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Key(Vec<u8>);
+
+// A field's first byte. Integers add their byte length to it, or subtract it if they are negative.
+const NULL: u8 = 0x00;
+const HUGE_NEGATIVE: u8 = 0x01;
+const NEGATIVE: u8 = 0x10;
+const INTEGER: u8 = 0x20;
+const HUGE_INTEGER: u8 = 0x30;
+const TEXT: u8 = 0x40;
+/// Any number of this many digits fits in 64 bits.
+const SHORT_DIGITS: usize = 19;
+
+impl Key {
+    pub fn from_values<T: AsRef<[u8]>>(values: impl IntoIterator<Item = T>) -> Self {
+        let mut bytes = Vec::new();
+        values.into_iter().for_each(|value| Self::push_field(Some(value.as_ref()), &mut bytes));
+        Self(bytes)
+    }
+
+    /// Appends one field. No field's bytes begin another's, so fields can follow each other.
+    #[inline]
+    pub fn push_field(value: Option<&[u8]>, out: &mut Vec<u8>) {
+        let Some(text) = value else { return out.push(NULL) };
+        let (negative, digits) = text.strip_prefix(b"-").map_or((false, text), |digits| (true, digits));
+        let zeros = digits.iter().take_while(|&&digit| digit == b'0').count();
+        let digits = &digits[zeros..];
+        let number = digits.iter().try_fold(0_u64, |sum, byte| {
+            let digit = byte.wrapping_sub(b'0');
+            (digit < 10).then(|| sum.wrapping_mul(10).wrapping_add(u64::from(digit)))
+        });
+        let (Some(number), Ok(zeros), Ok(length), false) =
+            (number, u8::try_from(zeros), u8::try_from(digits.len()), zeros == 0 && digits.is_empty())
+        else {
+            return push_text(text, out);
+        };
+        let start = out.len() + 1;
+        if digits.len() <= SHORT_DIGITS {
+            let width = 8 - number.leading_zeros() as u8 / 8;
+            out.push(if negative { NEGATIVE - width } else { INTEGER + width });
+            out.extend_from_slice(&number.unbounded_shl(64 - 8 * u32::from(width)).to_be_bytes());
+            out.truncate(start + usize::from(width));
+        } else {
+            out.extend([if negative { HUGE_NEGATIVE } else { HUGE_INTEGER }, length]);
+            out.extend_from_slice(digits);
+        }
+        if negative {
+            out[start..].iter_mut().for_each(|byte| *byte = !*byte);
+        }
+        // `001` is not `1`: it comes just before, as it does in plain text order.
+        out.push(!zeros);
+    }
+}
+
+/// The text ends with 0, so the bytes 0 and 1 in it are written as two.
+fn push_text(text: &[u8], out: &mut Vec<u8>) {
+    out.push(TEXT);
+    if text.iter().fold(false, |found, &byte| found | (byte < 2)) {
+        for &byte in text {
+            if byte < 2 { out.extend([1, byte + 1]) } else { out.push(byte) }
+        }
+    } else {
+        out.extend_from_slice(text);
+    }
+    out.push(0);
+}
+
+impl Deref for Key {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl From<&[u8]> for Key {
+    fn from(encoded: &[u8]) -> Self {
+        Self(encoded.to_vec())
+    }
+}
+
+impl From<Key> for String {
+    fn from(key: Key) -> Self {
+        hex::encode(key.0)
+    }
+}
+
+impl TryFrom<String> for Key {
+    type Error = hex::FromHexError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        hex::decode(text).map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_sort_by_value_and_before_text() {
+        let order = [
+            "-100000000000000000000",
+            "-99999999999999999999",
+            "-300",
+            "-2",
+            "-0",
+            "00",
+            "0",
+            "001",
+            "1",
+            "9",
+            "10",
+            "255",
+            "256",
+            "9999999999999999999",
+            "18446744073709551616",
+            "100000000000000000000",
+            "",
+            "\0",
+            "\x01",
+            "-",
+            "1.5",
+            "A",
+            "a",
+            "a\0",
+            "ab",
+            "订单",
+        ];
+        for pair in order.windows(2) {
+            assert!(Key::from_values([pair[0]]) < Key::from_values([pair[1]]), "{pair:?}");
+        }
+    }
+
+    #[test]
+    fn composite_keys_sort_column_by_column() {
+        assert!(Key::from_values(["a", "9"]) < Key::from_values(["a", "10"]));
+        assert!(Key::from_values(["a", "z"]) < Key::from_values(["ab", "a"]));
+        assert_ne!(Key::from_values(["ab", "c"]), Key::from_values(["a", "bc"]));
+    }
+}

@@ -1,0 +1,25 @@
+//! What a zipper table is made of. Nothing here touches a file.
+
+mod chain;
+mod code;
+mod definition;
+mod dialect;
+mod key;
+mod layout;
+mod moment;
+mod order;
+mod row;
+mod schema;
+mod value;
+
+pub use chain::{Chain, Draft, Flaw, Malformed, Version};
+pub use code::ChangeCode;
+pub use definition::{Column, Definition, DeleteMarker, Ends, FileFormat, Lifecycle, Mode};
+pub use dialect::{Dialect, Fields, Value};
+pub use key::Key;
+pub use layout::{Layout, Partition, partition_pair};
+pub use moment::{DateStyle, Moment, Spelled};
+pub use order::Rank;
+pub use row::{FileId, Place, Row, lines, next_line_start};
+pub use schema::Schema;
+pub use value::ColumnType;

@@ -1,0 +1,309 @@
+//! Dates and timestamps. The only module that sees chrono.
+
+use std::fmt;
+use std::io::Write;
+use std::str::FromStr;
+
+use chrono::{Datelike, Local, NaiveDate, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
+
+const SECOND: i64 = 1_000_000;
+const DAY: i64 = 86_400 * SECOND;
+/// chrono counts days from 0001-01-01.
+const DAYS_BEFORE_1970: i64 = 719_163;
+
+/// An instant, in microseconds since 1970 UTC. A date is its midnight.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Moment(i64);
+
+/// A moment as some text spelled it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Spelled {
+    pub moment: Moment,
+    pub style: DateStyle,
+    /// The last digit's worth in microseconds: a day for a date.
+    unit: i64,
+    /// What a timestamp had beyond microseconds.
+    nanos: u16,
+}
+
+/// How a table spells the date part.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DateStyle {
+    /// `2019-02-01`
+    #[default]
+    Dashes,
+    /// `2019/02/01`
+    Slashes,
+    /// `20190201`
+    Compact,
+}
+
+impl Moment {
+    /// The end of an open version: later than every other moment.
+    pub const OPEN: Self = Self(i64::MAX);
+    /// Earlier than every other moment.
+    pub const EARLIEST: Self = Self(i64::MIN);
+
+    pub fn from_ymd(year: i32, month: u32, day: u32) -> Option<Self> {
+        let days = NaiveDate::from_ymd_opt(year, month, day)?.num_days_from_ce();
+        Some(Self::from_day_number(i64::from(days) - DAYS_BEFORE_1970))
+    }
+
+    pub fn from_micros(micros: i64) -> Self {
+        Self(micros)
+    }
+
+    pub fn from_day_number(days: i64) -> Self {
+        Self(days.saturating_mul(DAY))
+    }
+
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        Spelled::parse(text).map(|spelled| spelled.moment)
+    }
+
+    /// This second, in UTC.
+    pub fn now() -> Self {
+        Self(Utc::now().timestamp() * SECOND)
+    }
+
+    /// The date on the user's calendar.
+    pub fn today() -> Self {
+        Self::from_day_number(i64::from(Local::now().num_days_from_ce()) - DAYS_BEFORE_1970)
+    }
+
+    pub fn micros(self) -> i64 {
+        self.0
+    }
+
+    /// Days since 1970.
+    pub fn day_number(self) -> i64 {
+        self.0.div_euclid(DAY)
+    }
+
+    pub fn is_open(self) -> bool {
+        self == Self::OPEN
+    }
+
+    pub fn is_date(self) -> bool {
+        self.0.rem_euclid(DAY) == 0
+    }
+
+    pub fn date(self) -> Self {
+        if self.is_open() { self } else { Self::from_day_number(self.day_number()) }
+    }
+
+    pub fn plus_days(self, days: i64) -> Self {
+        Self(self.0.saturating_add(days.saturating_mul(DAY)))
+    }
+
+    /// The last instant of this moment's day, which is what "as of" a date means.
+    pub fn end_of_day(self) -> Self {
+        Self(self.date().0.saturating_add(DAY - 1))
+    }
+
+    /// What an inclusive end says for a version that ends here: the day or the microsecond before.
+    pub fn just_before(self) -> Self {
+        Self(self.0 - if self.is_date() { DAY } else { 1 })
+    }
+
+    pub fn ymd(self) -> (i32, u32, u32) {
+        let days = i32::try_from(self.day_number() + DAYS_BEFORE_1970).ok();
+        let date = days.and_then(NaiveDate::from_num_days_from_ce_opt);
+        date.map_or((9999, 12, 31), |date| (date.year(), date.month(), date.day()))
+    }
+
+    /// Appends the date, and the time unless it is midnight.
+    pub fn spell(self, style: DateStyle, out: &mut Vec<u8>) {
+        self.spell_date(style, out);
+        if !self.is_date() {
+            self.spell_time(0, out);
+        }
+    }
+
+    fn spell_date(self, style: DateStyle, out: &mut Vec<u8>) {
+        let (year, month, day) = self.ymd();
+        let year = year.unsigned_abs();
+        let [c, y, m, d] = [year / 100, year, month, day].map(two_digits);
+        match style {
+            DateStyle::Dashes => out.extend([c[0], c[1], y[0], y[1], b'-', m[0], m[1], b'-', d[0], d[1]]),
+            DateStyle::Slashes => out.extend([c[0], c[1], y[0], y[1], b'/', m[0], m[1], b'/', d[0], d[1]]),
+            DateStyle::Compact => out.extend([c, y, m, d].as_flattened()),
+        }
+    }
+
+    fn spell_time(self, nanos: u16, out: &mut Vec<u8>) {
+        let seconds = (self.0.rem_euclid(DAY) / SECOND) as u32;
+        let [h, m, s] = [seconds / 3600, seconds / 60 % 60, seconds % 60].map(two_digits);
+        out.extend([b' ', h[0], h[1], b':', m[0], m[1], b':', s[0], s[1]]);
+        let fraction = self.0.rem_euclid(SECOND) * 1000 + i64::from(nanos);
+        if fraction != 0 {
+            let _ = write!(out, ".{fraction:09}");
+            while out.pop_if(|digit| *digit == b'0').is_some() {}
+        }
+    }
+}
+
+impl Spelled {
+    /// Reads a date in any [`DateStyle`], then an optional time with an optional offset.
+    #[inline]
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        let (style, month, day, rest) = match *text {
+            [_, _, _, _, b'-', m, n, b'-', d, e, ref rest @ ..] => (DateStyle::Dashes, [m, n], [d, e], rest),
+            [_, _, _, _, b'/', m, n, b'/', d, e, ref rest @ ..] => (DateStyle::Slashes, [m, n], [d, e], rest),
+            [_, _, _, _, m, n, d, e, ref rest @ ..] => (DateStyle::Compact, [m, n], [d, e], rest),
+            _ => return None,
+        };
+        let moment = Moment::from_ymd(number(&text[..4])? as i32, number(&month)? as u32, number(&day)? as u32)?;
+        let date = Self { moment, style, unit: DAY, nanos: 0 };
+        match rest {
+            [] => Some(date),
+            [b' ' | b'T', time @ ..] => date.with_time(time),
+            _ => None,
+        }
+    }
+
+    fn with_time(mut self, text: &[u8]) -> Option<Self> {
+        let below = |limit, digits: [u8; 2]| number(&digits).filter(|&n| n < limit);
+        let [h, i, b':', m, n, ref rest @ ..] = *text else { return None };
+        let (mut micros, mut rest) = ((below(24, [h, i])? * 60 + below(60, [m, n])?) * 60 * SECOND, rest);
+        self.unit = 60 * SECOND;
+        if let [b':', s, t, ref after @ ..] = *rest {
+            micros += below(60, [s, t])? * SECOND;
+            (self.unit, rest) = (SECOND, after);
+            if let [b'.', after @ ..] = after {
+                let digits = after.iter().take_while(|byte| byte.is_ascii_digit()).count();
+                let scale = 10_i64.pow(9_u32.checked_sub(digits as u32).filter(|_| digits > 0)?);
+                let nanos = number(&after[..digits])? * scale;
+                micros += nanos / 1000;
+                (self.unit, self.nanos, rest) = ((scale / 1000).max(1), (nanos % 1000) as u16, &after[digits..]);
+            }
+        }
+        let (sign, hours, minutes) = match *rest.trim_ascii_start() {
+            [] | [b'Z'] | [b'U', b'T', b'C'] => (b'+', *b"00", *b"00"),
+            [sign @ (b'+' | b'-'), h, i] => (sign, [h, i], *b"00"),
+            [sign @ (b'+' | b'-'), h, i, b':', m, n] | [sign @ (b'+' | b'-'), h, i, m, n] => (sign, [h, i], [m, n]),
+            _ => return None,
+        };
+        let offset = (below(24, hours)? * 60 + below(60, minutes)?) * 60 * SECOND;
+        self.moment.0 += micros + if sign == b'+' { -offset } else { offset };
+        (0..=9999).contains(&self.moment.ymd().0).then_some(self)
+    }
+
+    pub fn has_time(self) -> bool {
+        self.unit != DAY
+    }
+
+    /// The first moment after the day, second or fraction that was spelled: an inclusive end's real one.
+    pub fn next(self) -> Moment {
+        Moment(self.moment.0 + self.unit)
+    }
+
+    /// The last instant that the spelling covers if it is a date, and the instant itself otherwise.
+    pub fn as_of(self) -> Moment {
+        if self.has_time() { self.moment } else { self.moment.end_of_day() }
+    }
+
+    /// Appends Hive's spelling of a timestamp, in UTC.
+    pub fn spell_timestamp(self, out: &mut Vec<u8>) {
+        self.moment.spell_date(DateStyle::Dashes, out);
+        self.moment.spell_time(self.nanos, out);
+    }
+}
+
+#[inline]
+fn number(digits: &[u8]) -> Option<i64> {
+    digits.iter().try_fold(0, |sum, digit| digit.is_ascii_digit().then(|| sum * 10 + i64::from(digit - b'0')))
+}
+
+fn two_digits(number: u32) -> [u8; 2] {
+    [b'0' + (number / 10 % 10) as u8, b'0' + (number % 10) as u8]
+}
+
+impl fmt::Display for Moment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_open() {
+            return f.pad("open");
+        }
+        let mut text = Vec::new();
+        self.spell(DateStyle::Dashes, &mut text);
+        f.pad(&String::from_utf8_lossy(&text))
+    }
+}
+
+impl fmt::Debug for Moment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl FromStr for Spelled {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::parse(text.trim().as_bytes())
+            .ok_or_else(|| Error::new(format!("`{text}` is not a date such as 2019-02-03")))
+    }
+}
+
+impl FromStr for Moment {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        text.parse().map(|spelled: Spelled| spelled.moment)
+    }
+}
+
+impl TryFrom<String> for Moment {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self, Error> {
+        text.parse()
+    }
+}
+
+impl From<Moment> for String {
+    fn from(moment: Moment) -> Self {
+        moment.to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Option<String> {
+        Moment::parse(text.as_bytes()).map(String::from)
+    }
+
+    #[test]
+    fn every_style_reads_as_the_same_day() {
+        for text in ["2019-02-03", "2019/02/03", "20190203", "2019-02-03 00:00:00", "2019-02-03T08:00+08:00"] {
+            assert_eq!(read(text).as_deref(), Some("2019-02-03"), "{text}");
+        }
+    }
+
+    #[test]
+    fn offsets_are_instants() {
+        assert_eq!(read("2024-03-01 01:05:00.250-0130").as_deref(), Some("2024-03-01 02:35:00.25"));
+        assert_eq!(read("1969-12-31 23:59:59.5Z").as_deref(), Some("1969-12-31 23:59:59.5"));
+    }
+
+    #[test]
+    fn impossible_moments_are_refused() {
+        for text in ["2019-02-30", "9999-99-99", "2019-02-03 24:00:00", "2019-02-03x", "2019-02-03 10:00:00.", ""] {
+            assert_eq!(read(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn an_inclusive_end_covers_its_last_digit() {
+        for text in ["2019-02-03", "2019-02-03 23:59:59", "2019-02-03 23:59:59.999"] {
+            assert_eq!(text.parse::<Spelled>().unwrap().next().to_string(), "2019-02-04");
+        }
+    }
+}

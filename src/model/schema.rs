@@ -1,0 +1,275 @@
+//! A checked definition, with its columns resolved to positions, and what can be asked of one row.
+//!
+//! A batch's rows have the shape of stored rows, cut after the last data column and with the start, end
+//! and code fields empty. So one position finds a column in both, and every method here takes either.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::ops::Deref;
+
+use super::{ColumnType, Definition, Ends, Fields, Key, Moment, Value};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub struct Schema {
+    definition: Definition,
+    /// The positions of the data columns, keys included.
+    pub data: Vec<usize>,
+    pub key_at: Vec<usize>,
+    /// The data columns whose changes make a version.
+    pub compared: Vec<usize>,
+    /// `None` where the recipe of the stored codes is unknown.
+    pub hashed: Option<Vec<usize>>,
+    pub start_at: usize,
+    /// `None` where the partition holds the end.
+    pub end_at: Option<usize>,
+    pub code_at: Option<usize>,
+    pub order_at: Option<usize>,
+    pub lifecycle_at: Option<usize>,
+    pub valid_from_at: Option<usize>,
+    pub deleted_at: Option<usize>,
+    /// How many fields every stored row has. Columns added later follow them, and older rows lack those.
+    pub required_fields: usize,
+}
+
+impl Schema {
+    pub fn new(definition: Definition) -> Result<Self> {
+        check_names(&definition)?;
+        let names = || definition.columns.iter().map(|column| &column.name);
+        let find = |name: &String| {
+            names().position(|n| n.eq_ignore_ascii_case(name)).ok_or_else(|| Error::unknown("column", name, names()))
+        };
+        let start_at = find(&definition.start)?;
+        let end_at = definition.layout.stores_end_in_row().then(|| find(&definition.end)).transpose()?;
+        let code_at = definition.code.as_ref().map(find).transpose()?;
+        let stamps: Vec<usize> = [Some(start_at), end_at, code_at].into_iter().flatten().collect();
+        let data: Vec<usize> = (0..definition.columns.len()).filter(|at| !stamps.contains(at)).collect();
+        if data.len() + stamps.len() != definition.columns.len() {
+            return Err(Error::new("the start, the end and the change code need a column each")
+                .hint("name different columns with --start and --end"));
+        }
+        let find_data = |name: &String| match find(name)? {
+            at if data.contains(&at) => Ok(at),
+            _ => Err(Error::new(format!("`{name}` is not a data column: it is kept by the merge"))
+                .hint("name one of the columns that extracts have")),
+        };
+        let find_all = |names: &Vec<String>| names.iter().map(find_data).collect::<Result<Vec<_>>>();
+        let (key_at, ignored) = (find_all(&definition.key)?, find_all(&definition.ignore)?);
+        if key_at.is_empty() {
+            return Err(Error::new("the table has no key").hint("name its key columns with --key"));
+        }
+        if let Some(&at) = key_at.iter().find(|at| ignored.contains(at)) {
+            let name = &definition.columns[at].name;
+            return Err(
+                Error::new(format!("the key column `{name}` cannot be ignored")).hint("take it out of --ignore")
+            );
+        }
+        Ok(Self {
+            compared: data.iter().copied().filter(|at| !ignored.contains(at)).collect(),
+            hashed: definition.hash.as_ref().map(find_all).transpose()?,
+            order_at: definition.order_by.as_ref().map(find_data).transpose()?,
+            lifecycle_at: definition.lifecycle.as_ref().map(|cycle| find_data(&cycle.column)).transpose()?,
+            valid_from_at: definition.valid_from.as_ref().map(find_data).transpose()?,
+            deleted_at: definition.deleted_when.as_ref().map(|marker| find_data(&marker.column)).transpose()?,
+            required_fields: stamps.iter().chain(&key_at).max().map_or(0, |last| last + 1),
+            data,
+            key_at,
+            start_at,
+            end_at,
+            code_at,
+            definition,
+        })
+    }
+
+    pub fn definition(&self) -> &Definition {
+        &self.definition
+    }
+
+    pub fn name(&self, at: usize) -> &str {
+        &self.columns[at].name
+    }
+
+    /// The position of a data column. As in Hive, a name's case does not matter.
+    pub fn find(&self, name: &str) -> Result<usize> {
+        let found = self.data.iter().copied().find(|&at| self.name(at).eq_ignore_ascii_case(name));
+        found.ok_or_else(|| Error::unknown("column", name, self.data.iter().map(|&at| self.name(at))))
+    }
+
+    #[inline]
+    pub fn split<'a>(&self, row: &'a [u8]) -> Fields<'a> {
+        self.dialect.split(row)
+    }
+
+    /// A column's value. An empty field is NULL in a typed column.
+    #[inline]
+    pub fn value<'a>(&self, fields: &Fields<'a>, at: usize) -> Value<'a> {
+        self.dialect.value(fields, at).filter(|text| !text.is_empty() || !self.columns[at].kind.is_typed())
+    }
+
+    /// A column's value as a string, for showing. Bytes that are not UTF-8 become U+FFFD.
+    pub fn text<'a>(&self, fields: &Fields<'a>, at: usize) -> Option<Cow<'a, str>> {
+        Some(match self.value(fields, at)? {
+            Cow::Borrowed(bytes) => String::from_utf8_lossy(bytes),
+            Cow::Owned(bytes) => Cow::Owned(String::from_utf8_lossy(&bytes).into_owned()),
+        })
+    }
+
+    /// Appends the row's encoded [`Key`].
+    #[inline]
+    pub fn push_key(&self, fields: &Fields<'_>, out: &mut Vec<u8>) {
+        for &at in &self.key_at {
+            let value = self.dialect.value(fields, at);
+            self.push_key_field(at, value.as_deref(), out);
+        }
+    }
+
+    #[inline]
+    fn push_key_field(&self, at: usize, value: Option<&[u8]>, out: &mut Vec<u8>) {
+        let kind = &self.columns[at].kind;
+        match value {
+            // Another tool may have spelled a typed key in its own way. A plain integer has only one spelling.
+            Some(text) if kind.is_typed() && !is_plain_integer(kind, text) => {
+                let mut spelled = Vec::new();
+                Key::push_field(Some(kind.spell(text, &mut spelled).map_or(text, |()| &spelled)), out);
+            }
+            _ => Key::push_field(value, out),
+        }
+    }
+
+    pub fn key_of(&self, row: &[u8]) -> Key {
+        let mut bytes = Vec::new();
+        self.push_key(&self.split(row), &mut bytes);
+        Key::from(&bytes[..])
+    }
+
+    /// The key with these values, one for each key column, as a user typed them.
+    pub fn key_from(&self, values: &[impl AsRef<str>]) -> Result<Key> {
+        if values.len() != self.key_at.len() {
+            let message = format!("the key is {}, but {} were given", self.key.join(", "), values.len());
+            return Err(Error::new(message).hint("give one value for each key column, in that order"));
+        }
+        let mut bytes = Vec::new();
+        for (&at, value) in self.key_at.iter().zip(values) {
+            self.push_key_field(at, Some(value.as_ref().as_bytes()), &mut bytes);
+        }
+        Ok(Key::from(&bytes[..]))
+    }
+
+    /// The row's key columns, for showing.
+    pub fn key_values(&self, row: &[u8]) -> Vec<Option<String>> {
+        let fields = self.split(row);
+        self.key_at.iter().map(|&at| self.text(&fields, at).map(Cow::into_owned)).collect()
+    }
+
+    /// The row's key in one piece of text, such as `001` or `eu, 17`.
+    pub fn key_label(&self, row: &[u8]) -> String {
+        let values = self.key_values(row);
+        values.iter().map(|value| value.as_deref().unwrap_or("NULL")).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Whether two rows have one value in a column. A field that a row lacks equals both NULL and empty.
+    #[inline]
+    pub fn same_in(&self, a: &Fields<'_>, b: &Fields<'_>, at: usize) -> bool {
+        let (raw_a, raw_b) = (a.get(at), b.get(at));
+        if raw_a == raw_b {
+            return true;
+        }
+        match (self.value(a, at), self.value(b, at)) {
+            (Some(a), Some(b)) => self.columns[at].kind.same_value(&a, &b),
+            (Some(text), None) | (None, Some(text)) => text.is_empty() && (raw_a.is_none() || raw_b.is_none()),
+            (None, None) => true,
+        }
+    }
+
+    /// Whether no column that makes a version differs.
+    pub fn same_values(&self, a: &[u8], b: &[u8]) -> bool {
+        let (a, b) = (self.split(a), self.split(b));
+        self.compared.iter().all(|&at| self.same_in(&a, &b, at))
+    }
+
+    /// The data columns that differ, ignored ones included.
+    pub fn changed_columns(&self, a: &[u8], b: &[u8]) -> Vec<usize> {
+        let (a, b) = (self.split(a), self.split(b));
+        self.data.iter().copied().filter(|&at| !self.same_in(&a, &b, at)).collect()
+    }
+
+    /// Whether the row says that its key was deleted.
+    #[inline]
+    pub fn marks_delete(&self, row: &[u8]) -> bool {
+        self.deleted_at.zip(self.deleted_when.as_ref()).is_some_and(|(at, marker)| {
+            let value = self.value(&self.split(row), at);
+            value.is_some_and(|value| self.columns[at].kind.same_value(&value, marker.value.as_bytes()))
+        })
+    }
+
+    /// Appends `row` as a stored row with these stamps. A stamp that is `None` keeps the row's own field.
+    pub fn stamp(&self, row: &[u8], start: Option<Moment>, end: Option<Moment>, recode: bool, out: &mut Vec<u8>) {
+        let fields = self.split(row);
+        let stamped = [start.map(|_| self.start_at), end.and(self.end_at), self.code_at.filter(|_| recode)];
+        let kept = stamped.iter().flatten().fold(fields.count(), |first, &at| first.min(at));
+        if let Some(span) = kept.checked_sub(1).and_then(|last| fields.span(0, last)) {
+            out.extend_from_slice(span);
+        }
+        for at in kept..fields.count().max(self.required_fields) {
+            if at > 0 {
+                out.push(self.dialect.delimiter);
+            }
+            let from = out.len();
+            match (start, end) {
+                (Some(start), _) if at == self.start_at => start.spell(self.dates, out),
+                (_, Some(end)) if Some(at) == self.end_at => {
+                    if !self.spell_end(end, out) {
+                        out.extend_from_slice(self.dialect.null.as_bytes());
+                    }
+                }
+                _ if recode && Some(at) == self.code_at => {
+                    out.extend_from_slice(self.code_of(&fields).as_bytes());
+                    continue;
+                }
+                _ => {
+                    out.extend_from_slice(fields.get(at).unwrap_or(self.dialect.null.as_bytes()));
+                    continue;
+                }
+            }
+            self.respell_typed(at, from, out);
+        }
+    }
+
+    /// A start or an end in a typed column is spelled as that type: a timestamp always has its time.
+    #[inline]
+    fn respell_typed(&self, at: usize, from: usize, out: &mut Vec<u8>) {
+        let kind = &self.columns[at].kind;
+        if *kind == ColumnType::Timestamp && !out[from..].contains(&b':') && !self.dialect.is_null(&out[from..]) {
+            let is_last_day = Some(at) == self.end_at && self.ends == Ends::Inclusive;
+            let is_marker = self.open.as_ref().is_some_and(|marker| marker.as_bytes() == &out[from..]);
+            out.extend_from_slice(if is_last_day && !is_marker { b" 23:59:59" } else { b" 00:00:00" });
+        }
+    }
+}
+
+fn is_plain_integer(kind: &ColumnType, text: &[u8]) -> bool {
+    matches!(kind, ColumnType::Integer(_)) && !text.starts_with(b"0") && text.iter().all(u8::is_ascii_digit)
+}
+
+fn check_names(definition: &Definition) -> Result<()> {
+    let end = (!definition.layout.stores_end_in_row()).then_some(&definition.end);
+    let mut seen = HashSet::new();
+    for name in definition.columns.iter().map(|column| &column.name).chain(end) {
+        if name.is_empty() {
+            return Err(Error::new("a column has no name").hint("give every column a name"));
+        }
+        if !seen.insert(name.to_ascii_lowercase()) {
+            return Err(Error::new(format!("two columns are named `{name}`"))
+                .hint("rename one; --start and --end rename the columns that lalian adds"));
+        }
+    }
+    Ok(())
+}
+
+impl Deref for Schema {
+    type Target = Definition;
+
+    fn deref(&self) -> &Definition {
+        &self.definition
+    }
+}

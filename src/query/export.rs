@@ -1,0 +1,121 @@
+//! Versions as result rows.
+
+use std::borrow::Cow;
+
+use crate::error::Result;
+use crate::model::{Chain, Moment, Place, Schema, Version};
+use crate::output::{Cell, Encoder, Encoding};
+use crate::progress::Progress;
+use crate::store::{Scan, Selection, Table};
+use crate::wording::{counted, quoted};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Which {
+    /// The versions valid at a moment, or the open ones at [`Moment::OPEN`]. Only their data columns.
+    AsOf(Moment),
+    /// Every version, with its start, end and code as stored.
+    All,
+}
+
+/// What makes an answer less than certain.
+#[derive(Clone, Debug, Default)]
+pub struct Doubts {
+    ambiguous_keys: u64,
+    first_ambiguous: Option<String>,
+    malformed_rows: u64,
+    first_malformed: Option<Place>,
+}
+
+/// The names of the cells that [`cells`] gives.
+pub fn column_names(schema: &Schema, with_stamps: bool) -> Vec<String> {
+    let stamps =
+        [Some(&schema.start), Some(&schema.end), schema.code.as_ref()].into_iter().flatten().filter(|_| with_stamps);
+    schema.data.iter().map(|&at| schema.name(at).to_owned()).chain(stamps.cloned()).collect()
+}
+
+/// A version's data columns and, with stamps, its start, end and code as stored.
+#[inline]
+pub fn cells<'a>(table: &'a Table, version: &Version<'a>, with_stamps: bool) -> impl Iterator<Item = Cell<'a>> {
+    let (schema, place) = (table.schema(), version.row.place);
+    let fields = schema.split(version.row.text);
+    let stamps = [Some(Some(schema.start_at)), Some(schema.end_at), schema.code_at.map(Some)];
+    let stamps = stamps.into_iter().take(if with_stamps { 3 } else { 0 }).flatten();
+    schema.data.iter().map(|&at| Some(at)).chain(stamps).map(move |at| {
+        Cell::Text(match at {
+            Some(at) => schema.value(&fields, at),
+            None => table.partition_at(place).end_text.as_ref().map(|end| Cow::Borrowed(end.as_bytes())),
+        })
+    })
+}
+
+/// Encodes the chosen versions in key order, and hands the text to `sink` a piece at a time.
+pub fn export(
+    table: &Table,
+    which: Which,
+    encoding: &Encoding,
+    progress: &Progress,
+    mut sink: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<Doubts> {
+    let selection = match which {
+        Which::AsOf(moment) => Selection::valid_at(table, moment),
+        Which::All => Selection::all(table),
+    };
+    let visit = |(encoder, doubts): &mut (Encoder<'_>, Doubts), _: &[u8], chain: &Chain<'_>| {
+        doubts.note_malformed(chain);
+        match which {
+            Which::All => chain.versions.iter().for_each(|version| encoder.row(cells(table, version, true))),
+            Which::AsOf(moment) => {
+                let valid = chain.valid_at(moment).filter(|version| !table.schema().marks_delete(version.row.text));
+                if valid.map(|version| encoder.row(cells(table, version, false))).fold(0, |count, ()| count + 1) > 1 {
+                    doubts.note_ambiguous(table.schema(), chain);
+                }
+            }
+        }
+        Ok(())
+    };
+    let mut all_doubts = Doubts::default();
+    let start = || (encoding.encoder(), Doubts::default());
+    Scan::new(table, &selection, progress)?.each_chain("reading", progress, start, visit, |(encoder, doubts)| {
+        all_doubts.extend(doubts);
+        sink(&encoder.finish())
+    })?;
+    Ok(all_doubts)
+}
+
+impl Doubts {
+    #[inline]
+    pub fn note_malformed(&mut self, chain: &Chain<'_>) {
+        if let Some(first) = chain.malformed.first() {
+            self.malformed_rows += chain.malformed.len() as u64;
+            self.first_malformed.get_or_insert(first.row.place);
+        }
+    }
+
+    pub fn note_ambiguous(&mut self, schema: &Schema, chain: &Chain<'_>) {
+        self.ambiguous_keys += 1;
+        self.first_ambiguous
+            .get_or_insert_with(|| chain.any_row().map(|row| schema.key_label(row.text)).unwrap_or_default());
+    }
+
+    pub fn extend(&mut self, later: Self) {
+        self.ambiguous_keys += later.ambiguous_keys;
+        self.malformed_rows += later.malformed_rows;
+        self.first_ambiguous = self.first_ambiguous.take().or(later.first_ambiguous);
+        self.first_malformed = self.first_malformed.or(later.first_malformed);
+    }
+
+    /// A sentence for each kind of doubt.
+    pub fn sentences(&self, table: &Table) -> Vec<String> {
+        let ambiguous = self.first_ambiguous.as_ref().map(|key| {
+            let (keys, key) = (counted(self.ambiguous_keys, "key"), quoted(key.as_bytes()));
+            format!(
+                "the answer is ambiguous for {keys} with versions that overlap, first {key}; `lalian check` explains it"
+            )
+        });
+        let malformed = self.first_malformed.map(|place| {
+            let (rows, first) = (counted(self.malformed_rows, "malformed row"), table.locate(place));
+            format!("left out {rows}, first at {first}; `lalian check` lists them")
+        });
+        ambiguous.into_iter().chain(malformed).collect()
+    }
+}

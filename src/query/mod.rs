@@ -1,0 +1,3 @@
+//! Questions about a table's rows. Nothing here changes one.
+
+pub mod export;

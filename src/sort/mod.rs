@@ -1,0 +1,40 @@
+//! Putting rows in key order, however many there are.
+//!
+//! The key space is cut into [`Ranges`] small enough for a core's cache. A [`Shuffle`] deals rows out to
+//! them, and each range is then sorted on its own, in parallel with the others.
+
+mod ranges;
+mod records;
+mod scratch;
+mod shuffle;
+mod sorter;
+
+pub use ranges::{Bounds, Ranges};
+pub use records::{Record, Records, read_records};
+pub use scratch::{Held, Scratch};
+pub use shuffle::{Dealer, Shuffle};
+pub use sorter::{Group, Sorted, Sorter};
+
+/// The sizes that work is cut to, in bytes. Tests shrink them to reach every seam with a few rows.
+#[derive(Clone, Copy, Debug)]
+pub struct Sizes {
+    /// A data file is cut in two at twice this.
+    pub file: usize,
+    /// The rows of one range.
+    pub range: usize,
+    /// Rows held in memory, beyond which they go to a temporary file.
+    pub memory: usize,
+}
+
+impl Sizes {
+    /// A key is sampled from each chunk of this size.
+    pub fn chunk(self) -> usize {
+        (self.range / ranges::SAMPLES_PER_RANGE).max(1)
+    }
+}
+
+impl Default for Sizes {
+    fn default() -> Self {
+        Self { file: 8 << 20, range: 4 << 20, memory: scratch::memory_budget() }
+    }
+}

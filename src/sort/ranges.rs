@@ -1,0 +1,75 @@
+//! The key space, cut into ranges with about equally many bytes of rows.
+
+use super::sorter::{common_prefix, word_at};
+use crate::model::Key;
+
+pub const SAMPLES_PER_RANGE: usize = 8;
+/// Each range costs every core a buffer while rows are dealt out.
+const MOST_RANGES: usize = 4096;
+
+#[derive(Debug)]
+pub struct Ranges {
+    /// The first key of each range but the first.
+    cuts: Vec<Key>,
+    /// How many bytes all cuts start with, and the word of each that follows them.
+    shared: usize,
+    words: Vec<u64>,
+}
+
+/// From `low` up to, but not including, `high`. `None` is unbounded.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bounds<'a> {
+    pub low: Option<&'a [u8]>,
+    pub high: Option<&'a [u8]>,
+}
+
+impl Ranges {
+    /// Takes keys sampled at equal distances in bytes.
+    pub fn from_samples(mut samples: Vec<Key>) -> Self {
+        samples.sort_unstable();
+        let step = SAMPLES_PER_RANGE.max(samples.len().div_ceil(MOST_RANGES));
+        let mut cuts: Vec<Key> = samples.into_iter().step_by(step).skip(1).collect();
+        cuts.dedup();
+        let shared = cuts.first().zip(cuts.last()).map_or(0, |(first, last)| common_prefix(first, last));
+        let words = cuts.iter().map(|cut| word_at(cut, shared)).collect();
+        Self { cuts, shared, words }
+    }
+
+    /// Never zero.
+    pub fn count(&self) -> usize {
+        self.cuts.len() + 1
+    }
+
+    pub fn bounds(&self, range: usize) -> Bounds<'_> {
+        let cut = |index: usize| self.cuts.get(index).map(|cut| &cut[..]);
+        Bounds { low: range.checked_sub(1).and_then(cut), high: cut(range) }
+    }
+
+    #[inline]
+    pub fn range_of(&self, key: &[u8]) -> usize {
+        let search = |cuts: &[Key]| cuts.partition_point(|cut| cut[..] <= *key);
+        if self.cuts.first().is_none_or(|cut| common_prefix(cut, key) < self.shared) {
+            return search(&self.cuts);
+        }
+        let word = word_at(key, self.shared);
+        let below = self.words.partition_point(|&cut| cut < word);
+        if self.words.get(below) != Some(&word) {
+            return below;
+        }
+        let tied = self.words[below..].partition_point(|&cut| cut == word);
+        below + search(&self.cuts[below..below + tied])
+    }
+}
+
+impl Bounds<'_> {
+    #[inline]
+    pub fn contains(&self, key: &[u8]) -> bool {
+        self.overlaps(key, key)
+    }
+
+    /// Whether any key from `first` to `last` is inside.
+    #[inline]
+    pub fn overlaps(&self, first: &[u8], last: &[u8]) -> bool {
+        self.low.is_none_or(|low| low <= last) && self.high.is_none_or(|high| first < high)
+    }
+}

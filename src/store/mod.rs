@@ -1,0 +1,35 @@
+//! Tables on disk: reading them in key order, and changing them through one commit path.
+//!
+//! A [`Table`] is one consistent state. An operation plans a [`Change`] against it, and a [`Writer`]
+//! applies that change as a run. `docs/storage.md` has the format and the protocol.
+
+mod change;
+mod commit;
+mod disk;
+mod history;
+mod intent;
+mod journal;
+mod listing;
+mod lock;
+mod outside;
+mod patch;
+mod rewrite;
+mod scan;
+mod seek;
+mod snapshot;
+mod stage;
+mod state;
+mod table;
+mod undo;
+
+pub use change::{Change, Edits, Sealed, SetAside};
+pub use commit::{Committed, Writer};
+pub use disk::{Disk, RealDisk, Step};
+pub use journal::{Action, Counts, MergedBatch, Run, RunId, SourceStamp};
+pub use listing::{Listed, Stamp, is_hidden, list_data_files};
+pub use outside::{OutsideChange, OutsideKind};
+pub use scan::{Scan, Selection};
+pub use snapshot::{Snapshot, StoredFile};
+pub use state::{FORMAT_VERSION, OWN_DIRECTORY};
+pub use table::{DataFile, Location, Table};
+pub use undo::{Direction, Reversal};

@@ -1,0 +1,129 @@
+//! What other tools have done to a table.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+
+use rayon::prelude::*;
+
+use super::listing::partition_of;
+use super::state::State;
+use super::{Table, list_data_files};
+use crate::error::Result;
+use crate::model::{FileId, Moment};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OutsideChange {
+    pub kind: OutsideKind,
+    /// Relative to the table.
+    pub path: String,
+    /// How many rows lalian had written in the file.
+    pub recorded_rows: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OutsideKind {
+    /// A file that lalian did not write.
+    Added,
+    Altered,
+    Removed,
+}
+
+impl OutsideChange {
+    pub fn partition(&self) -> &str {
+        partition_of(&self.path)
+    }
+}
+
+impl fmt::Display for OutsideChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = match self.kind {
+            OutsideKind::Added => "added",
+            OutsideKind::Altered => "altered",
+            OutsideKind::Removed => "removed",
+        };
+        write!(f, "{verb} {}", self.path)
+    }
+}
+
+impl Table {
+    /// How the files differ from those that lalian wrote. A partition's changes are forgotten when it is next written.
+    pub fn outside_changes(&self) -> Vec<OutsideChange> {
+        let mut recorded: HashMap<&str, u64> =
+            self.state.files.iter().map(|record| (&*record.path, record.rows)).collect();
+        let mut changes = Vec::new();
+        for file in self.files() {
+            let (kind, recorded_rows) = match recorded.remove(&*file.stored.path) {
+                Some(rows) if file.record.is_none() => (OutsideKind::Altered, rows),
+                None if file.is_foreign() => (OutsideKind::Added, 0),
+                _ => continue,
+            };
+            changes.push(OutsideChange { kind, path: file.stored.path.clone(), recorded_rows });
+        }
+        let removed = recorded.into_iter();
+        changes.extend(removed.map(|(path, recorded_rows)| OutsideChange {
+            kind: OutsideKind::Removed,
+            path: path.into(),
+            recorded_rows,
+        }));
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        changes
+    }
+
+    /// The last day on which another tool merged. What its batches said is not on record.
+    pub fn outside_until(&self) -> Result<Option<Moment>> {
+        if let Some(known) = self.outside_until.get() {
+            return Ok(*known);
+        }
+        let own_days: HashSet<Moment> = self.merges_in_effect().iter().map(|(_, batch)| batch.date).collect();
+        // A date in the future is a plan or a mistake, and no sign of a merge.
+        let tomorrow = Moment::today().plus_days(1);
+        let later = |latest: Option<Moment>, moment: Moment| match moment.date() {
+            day if Some(day) > latest && day <= tomorrow && !own_days.contains(&day) => Some(day),
+            _ => latest,
+        };
+        let latest_in = |id: FileId| -> Result<Option<Moment>> {
+            if let Some(end) = self.partitions()[self.files()[id].partition].end.filter(|end| !end.is_open()) {
+                return Ok(later(None, end));
+            }
+            let chunks: Vec<_> = self.text(id)?.chunks(0, self.sizes().range).collect();
+            let latest_in_chunk = |chunk| {
+                let versions = self.rows_in(id, chunk)?.filter_map(|row| self.version(row).ok());
+                Ok(versions.fold(None, |latest, version| later(later(latest, version.start), version.end)))
+            };
+            chunks.into_par_iter().map(latest_in_chunk).try_reduce(|| None, |a, b| Ok(a.max(b)))
+        };
+        let foreign = (0..self.files().len()).into_par_iter().filter(|&id| self.files()[id].is_foreign());
+        let latest = foreign.map(latest_in).try_reduce(|| None, |a, b| Ok(a.max(b)))?;
+        Ok(*self.outside_until.get_or_init(|| latest.max(self.state.outside_until)))
+    }
+
+    /// Whether the table on disk is still the one that this was read from.
+    pub fn is_current(&self) -> Result<bool> {
+        Ok(self.first_difference()?.is_none())
+    }
+
+    /// The path of something that has changed since this was read.
+    pub(super) fn first_difference(&self) -> Result<Option<String>> {
+        if self.root().is_file() {
+            let stamp = self.root().metadata().map(|metadata| super::Stamp::of(&metadata)).ok();
+            return Ok(self
+                .files()
+                .first()
+                .filter(|file| Some(file.stored.stamp) != stamp)
+                .map(|file| file.stored.path.clone()));
+        }
+        let generation = State::read(self.root())?.map_or(0, |state| state.generation);
+        if generation != self.state.generation {
+            return Ok(Some(super::OWN_DIRECTORY.into()));
+        }
+        // Until an interrupted commit is finished, the listing is not the table.
+        if super::intent::Intent::unfinished(self.root(), generation)?.is_some() {
+            return Ok(None);
+        }
+        let mut seen: HashMap<&str, _> =
+            self.files().iter().map(|file| (&*file.stored.path, file.stored.stamp)).collect();
+        let differing =
+            list_data_files(self.root())?.into_iter().find(|file| seen.remove(&*file.path) != Some(file.stamp));
+        Ok(differing.map(|file| file.path).or_else(|| seen.into_keys().min().map(Into::into)))
+    }
+}

@@ -1,0 +1,222 @@
+//! One ordered pass over a table, a range of keys at a time.
+//!
+//! A sorted file gives each range a span of itself. The rows of other files are shuffled to the ranges first.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::Table;
+use super::seek::Seeker;
+use super::state::FileRecord;
+use crate::error::Result;
+use crate::format::Text;
+use crate::model::{Chain, Fields, FileId, Key, Moment, Place, Row, lines, next_line_start};
+use crate::parallel;
+use crate::progress::Progress;
+use crate::sort::{Bounds, Dealer, Ranges, Shuffle, Sorted, Sorter};
+
+/// Which rows a scan reads.
+#[derive(Clone, Debug)]
+pub struct Selection {
+    files: Vec<FileId>,
+    /// Rows known to start after this are left out.
+    started_by: Moment,
+}
+
+pub struct Scan<'t> {
+    table: &'t Table,
+    started_by: Moment,
+    ranges: Ranges,
+    sorted: Vec<(FileId, &'t FileRecord)>,
+    shuffled: Shuffle,
+}
+
+impl Selection {
+    pub fn all(table: &Table) -> Self {
+        Self::of_files((0..table.files().len()).collect())
+    }
+
+    pub fn files(&self) -> &[FileId] {
+        &self.files
+    }
+
+    pub fn of_files(files: Vec<FileId>) -> Self {
+        Self { files, started_by: Moment::OPEN }
+    }
+
+    /// At least the versions that end at `moment` or later. Earlier partitions are not read.
+    pub fn ending_from(table: &Table, moment: Moment) -> Self {
+        let reaches =
+            |&id: &FileId| table.schema().latest_end(&table.partitions()[table.files()[id].partition]) >= moment;
+        Self::of_files((0..table.files().len()).filter(reaches).collect())
+    }
+
+    /// At least the versions that are valid at `moment`, or the open ones at [`Moment::OPEN`].
+    pub fn valid_at(table: &Table, moment: Moment) -> Self {
+        Self { started_by: moment, ..Self::ending_from(table, moment) }
+    }
+}
+
+impl<'t> Scan<'t> {
+    pub fn new(table: &'t Table, selection: &Selection, progress: &Progress) -> Result<Self> {
+        Self::with_samples(table, selection, Vec::new(), table.sizes().chunk(), progress)
+    }
+
+    /// Cuts the ranges to suit other rows too, of which `samples` has a key for every `chunk` bytes.
+    pub fn with_samples(
+        table: &'t Table,
+        selection: &Selection,
+        mut samples: Vec<Key>,
+        chunk: usize,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let texts =
+            selection.files.par_iter().map(|&id| progress.check().and(table.text(id))).collect::<Result<Vec<_>>>()?;
+        samples.extend(sample_keys(table, &texts, chunk));
+        let ranges = Ranges::from_samples(samples);
+
+        let (record_of, mut sorted, mut chunks) = (table.sorted_record(), Vec::new(), Vec::new());
+        for (&id, text) in selection.files.iter().zip(texts) {
+            match record_of(id) {
+                Some(record) => sorted.push((id, record)),
+                None => chunks.extend(text.chunks(0, chunk).map(|span| (id, span))),
+            }
+        }
+        let started_by = selection.started_by;
+        let deal = |index: usize, dealer: &mut Dealer<'_>| {
+            let (schema, mut key) = (table.schema(), Vec::new());
+            for row in table.rows_in(chunks[index].0, chunks[index].1.clone())? {
+                let fields = schema.split(row.text);
+                if has_started(table, &fields, started_by) {
+                    key.clear();
+                    schema.push_key(&fields, &mut key);
+                    dealer.deal(&key, row)?;
+                }
+            }
+            Ok(())
+        };
+        if !chunks.is_empty() {
+            progress.begin("sorting", chunks.len());
+        }
+        let shuffled = Shuffle::new(&ranges, table.scratch(), chunks.len(), progress, deal)?;
+        Ok(Self { table, started_by, ranges, sorted, shuffled })
+    }
+
+    pub fn ranges(&self) -> &Ranges {
+        &self.ranges
+    }
+
+    /// Runs `work` on every range's rows in parallel, and hands its results to `sink` in key order.
+    pub fn each_range<T: Send>(
+        &self,
+        stage: &'static str,
+        progress: &Progress,
+        work: impl Fn(&Sorted<'_>) -> Result<T> + Sync,
+        mut sink: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        progress.begin(stage, self.ranges.count());
+        parallel::in_order(
+            self.ranges.count(),
+            |range| self.read(range, None, &work),
+            |done| progress.step().and_then(|()| sink(done)),
+        )
+    }
+
+    /// Folds each range's chains into a `T` in parallel, and hands those to `sink` in key order.
+    pub fn each_chain<T: Send>(
+        &self,
+        stage: &'static str,
+        progress: &Progress,
+        start: impl Fn() -> T + Sync,
+        visit: impl Fn(&mut T, &[u8], &Chain<'_>) -> Result<()> + Sync,
+        sink: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let fold = |sorted: &Sorted<'_>| {
+            let (mut folded, mut chain) = (start(), Chain::default());
+            for group in sorted.groups() {
+                self.table.read_chain(group.rows.iter().copied(), &mut chain);
+                visit(&mut folded, group.key, &chain)?;
+            }
+            Ok(folded)
+        };
+        self.each_range(stage, progress, fold, sink)
+    }
+
+    /// Sorts one range's rows for `work`. With `only`, which is in key order, rows of other keys may be left out.
+    pub fn read<T>(
+        &self,
+        range: usize,
+        only: Option<&[&[u8]]>,
+        work: impl FnOnce(&Sorted<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let (table, schema, bounds) = (self.table, self.table.schema(), self.ranges.bounds(range));
+        let (mut spans, mut expected) = (Vec::new(), 0);
+        for &(id, record) in self.sorted.iter().filter(|(_, record)| bounds.overlaps(&record.first, &record.last)) {
+            let text = table.text(id)?;
+            let mut seeker = Seeker::new(schema, text);
+            match only {
+                Some(keys) => {
+                    let keys = &keys[keys.partition_point(|key| **key < *record.first)..];
+                    spans.extend(
+                        keys.iter().take_while(|key| ***key <= *record.last).map(|key| (id, seeker.span_of(key))),
+                    );
+                    expected = spans.len();
+                }
+                None => {
+                    let span = span_within(bounds, record, &mut seeker, text.len());
+                    expected += span.len() * record.rows as usize / text.len().max(1) * 9 / 8;
+                    spans.push((id, span));
+                }
+            }
+        }
+        let shuffled = self.shuffled.load(range)?;
+        let mut sorter = Sorter::with_capacity(shuffled.rows + expected);
+        shuffled.add_to(&mut sorter);
+        for (id, span) in spans {
+            for row in table.rows_in(id, span)? {
+                let fields = schema.split(row.text);
+                if has_started(table, &fields, self.started_by) {
+                    sorter.push(row, |key| schema.push_key(&fields, key));
+                }
+            }
+        }
+        work(&sorter.sort())
+    }
+}
+
+impl Table {
+    /// The rows in a span of whole lines, in file order.
+    #[inline]
+    pub fn rows_in(&self, id: FileId, span: Range<usize>) -> Result<impl Iterator<Item = Row<'_>>> {
+        let start = span.start;
+        Ok(lines(&self.text(id)?[span]).map(move |(offset, text)| Row { text, place: Place::new(id, start + offset) }))
+    }
+}
+
+#[inline]
+fn has_started(table: &Table, fields: &Fields<'_>, moment: Moment) -> bool {
+    moment.is_open() || fields.get(table.schema().start_at).and_then(Moment::parse).is_none_or(|start| start <= moment)
+}
+
+fn span_within(bounds: Bounds<'_>, record: &FileRecord, seeker: &mut Seeker<'_>, size: usize) -> Range<usize> {
+    let start = bounds.low.filter(|low| **low > *record.first).map_or(0, |low| seeker.seek(low));
+    start..bounds.high.filter(|high| **high <= *record.last).map_or(size, |high| seeker.seek(high))
+}
+
+/// A key from every `chunk` bytes of all the texts together, so that small files have their say too.
+fn sample_keys(table: &Table, texts: &[&Text], chunk: usize) -> Vec<Key> {
+    let (mut points, mut next, mut random) = (Vec::new(), chunk / 2, fastrand::Rng::with_seed(0));
+    for text in texts {
+        while next < text.len() {
+            points.push((text, next));
+            // An even step could fall on the same spot of every file.
+            next += random.usize(chunk.div_ceil(2)..=chunk + chunk / 2);
+        }
+        next -= text.len();
+    }
+    let key_at = |&(text, offset): &(&&Text, usize)| {
+        lines(&text[next_line_start(text, offset)..]).next().map(|(_, row)| table.schema().key_of(row))
+    };
+    points.par_iter().filter_map(key_at).collect()
+}

@@ -1,0 +1,121 @@
+//! A commit's new files, written where no reader sees them yet.
+
+use std::borrow::Cow;
+use std::hash::Hasher;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use memchr::memchr_iter;
+use twox_hash::XxHash3_64;
+
+use super::intent::Addition;
+use super::journal::Attachment;
+use super::patch::{Content, Patch};
+use super::state::{FileRecord, own_path};
+use super::{Disk, Stamp, Step, Table};
+use crate::error::{AtPath, Error, Result};
+use crate::format::{self, digest};
+use crate::model::{FileId, lines};
+use crate::sort::Held;
+
+/// The start of every name that a commit stages or keeps. One that the state does not name is litter.
+pub const PREFIXES: [&str; 3] = ["stage-", "commit-", "run-"];
+
+pub struct Stage<'a> {
+    pub table: &'a Table,
+    pub disk: &'a (dyn Disk + 'static),
+    pub generation: u64,
+    key_signature: u64,
+    mode: Option<u32>,
+    next_name: AtomicUsize,
+    staged: Mutex<Staged>,
+}
+
+#[derive(Default)]
+pub struct Staged {
+    pub additions: Vec<(Addition, FileRecord)>,
+    pub removals: Vec<FileId>,
+    pub patches: Vec<(Patch, Held)>,
+    /// Everything that must be synced before the commit takes effect.
+    pub written: Vec<PathBuf>,
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(table: &'a Table, disk: &'a (dyn Disk + 'static)) -> Self {
+        let (generation, key_signature, mode) = (table.state.generation + 1, table.key_signature(), file_mode(table));
+        Self { table, disk, generation, key_signature, mode, next_name: 0.into(), staged: Mutex::default() }
+    }
+
+    pub fn staged(&self) -> MutexGuard<'_, Staged> {
+        self.staged.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Stages sorted lines as a data file. It is named after its content, so a name never comes to mean other rows.
+    pub fn add_file(&self, directory: &str, text: &[u8]) -> Result<Content> {
+        let (schema, digest) = (self.table.schema(), digest(text));
+        let (bytes, ending) = format::write_rows(text, schema)?;
+        let staged = format!("stage-{}-{}", self.generation, self.next_name.fetch_add(1, Relaxed));
+        let place = self.write(&staged, [Ok(bytes)])?;
+        let path = Path::new(directory).join(format!("part-{digest:016x}{ending}")).to_string_lossy().into_owned();
+        let last_start = memchr::memrchr(b'\n', &text[..text.len() - 1]).map_or(0, |end| end + 1);
+        let [first, last] =
+            [0, last_start].map(|start| schema.key_of(lines(&text[start..]).next().unwrap_or_default().1));
+        let (stamp, rows) = (Stamp::of(&place.metadata().at_path(&place)?), memchr_iter(b'\n', text).count() as u64);
+        let record =
+            FileRecord { path: path.clone(), stamp, digest, rows, first, last, key_signature: self.key_signature };
+        self.staged().additions.push((Addition { staged, path }, record));
+        Ok(Content { digest, size: text.len() })
+    }
+
+    pub fn add_patch(&self, directory: &str, from: Vec<Content>, to: Vec<Content>, script: Vec<u8>) -> Result<()> {
+        let patch = Patch { directory: directory.into(), from, to, script_size: script.len() };
+        let script = self.table.scratch().hold(script)?;
+        self.staged().patches.push((patch, script));
+        Ok(())
+    }
+
+    /// Writes the patches that were added as a run's file.
+    pub fn attach_patches(&self, run: u32) -> Result<Attachment> {
+        let (patches, scripts): (Vec<Patch>, Vec<Held>) =
+            std::mem::take(&mut self.staged().patches).into_iter().unzip();
+        let mut index = serde_json::to_vec(&patches).map_err(Error::new)?;
+        index.push(b'\n');
+        self.attach(run, "patch", std::iter::once(Ok(Cow::Owned(index))).chain(scripts.iter().map(Held::load)))
+    }
+
+    pub fn attach<'b>(
+        &self,
+        run: u32,
+        kind: &str,
+        parts: impl Iterator<Item = Result<Cow<'b, [u8]>>>,
+    ) -> Result<Attachment> {
+        let (name, mut hasher) = (format!("run-{run}-{}.{kind}", self.generation), XxHash3_64::new());
+        self.write(&name, parts.inspect(|part| part.iter().for_each(|part| hasher.write(part))))?;
+        Ok(Attachment { name, digest: hasher.finish() })
+    }
+
+    /// Writes a file in `_lalian/`.
+    pub fn write<'b>(&self, name: &str, parts: impl IntoIterator<Item = Result<Cow<'b, [u8]>>>) -> Result<PathBuf> {
+        let path = own_path(self.table.root(), name);
+        for part in parts {
+            self.disk.run(Step::Append { path: &path, bytes: &part?, mode: self.mode })?;
+        }
+        self.staged().written.push(path.clone());
+        Ok(path)
+    }
+}
+
+/// New files, the journal's included, can be read by those who can read the table's rows now, and by no one else.
+fn file_mode(table: &Table) -> Option<u32> {
+    let file = table.files().first()?;
+    let mode_of = |relative: &Path| table.root().join(relative).metadata().ok().map(|metadata| metadata.mode());
+    let path = Path::new(&file.stored.path);
+    let mut mode = mode_of(path)? & 0o666 | 0o600;
+    for directory in path.ancestors().skip(1).filter(|directory| !directory.as_os_str().is_empty()) {
+        let entering = mode_of(directory)? & 0o011;
+        mode &= 0o600 | (entering * 6);
+    }
+    Some(mode)
+}

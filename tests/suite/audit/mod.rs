@@ -1,0 +1,1 @@
+//! `check`, `repair`, and tables that have no definition.

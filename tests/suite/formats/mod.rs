@@ -1,0 +1,1 @@
+//! Extracts as people save them, and tables as other tools write them.

@@ -1,0 +1,1 @@
+//! The explorer, on a test backend and in a pseudo-terminal.
