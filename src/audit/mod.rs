@@ -1,1 +1,45 @@
-//! Problems in a table, and their repairs.
+//! Problems and their repairs. `docs/problems.md` has the rules.
+//!
+//! An [`Auditor`] judges one chain and touches no file. [`check`] and [`plan_repair`] take it over a table.
+
+mod auditor;
+mod clashes;
+mod exam;
+mod outside;
+mod problem;
+mod repair;
+mod seams;
+
+pub use auditor::Auditor;
+pub use problem::{Kind, Problem, Tally};
+pub use repair::{Repair, Request, plan_repair};
+
+use crate::error::Result;
+use crate::model::Chain;
+use crate::progress::Progress;
+use crate::store::{Scan, Selection, Table};
+
+/// How much a check read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Checked {
+    pub keys: u64,
+    pub rows: u64,
+}
+
+/// Hands every problem to `sink`: those of keys in key order, and then those of files.
+pub fn check(table: &Table, progress: &Progress, mut sink: impl FnMut(Problem) -> Result<()>) -> Result<Checked> {
+    let (auditor, mut checked) = (Auditor::new(table), Checked::default());
+    let visit = |(problems, read): &mut (Vec<Problem>, Checked), _: &[u8], chain: &Chain<'_>| {
+        read.keys += u64::from(!chain.versions.is_empty());
+        read.rows += (chain.versions.len() + chain.malformed.len()) as u64;
+        problems.append(&mut auditor.problems(chain));
+        Ok(())
+    };
+    let scan = Scan::new(table, &Selection::all(table), progress)?;
+    scan.each_chain("checking", progress, Default::default, visit, |(problems, read)| {
+        checked = Checked { keys: checked.keys + read.keys, rows: checked.rows + read.rows };
+        problems.into_iter().try_for_each(&mut sink)
+    })?;
+    outside::problems(table, progress)?.into_iter().try_for_each(sink)?;
+    Ok(checked)
+}

@@ -1,6 +1,10 @@
 //! A table's definition, from what is stored, what the user says, and what its files show.
 
+mod names;
+
 use std::path::{Path, PathBuf};
+
+pub use names::is_bookkeeping;
 
 use crate::error::{Error, Result};
 use crate::model::{

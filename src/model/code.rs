@@ -1,25 +1,37 @@
 //! The change code: the md5 of the hashed columns joined with nothing, NULL written as `NULL`.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use md5::{Digest, Md5};
 
-use super::{Fields, Schema};
+use super::{ColumnType, Fields, Schema};
 
 /// Lower-case hex.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ChangeCode([u8; 32]);
 
+/// How a decimal is spelled in the hashed text. The engine that hashed it may not be the one that stored it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Decimals {
+    AsStored,
+    /// Spark: `1000.00`.
+    Padded,
+    /// Hive: `1000`.
+    Trimmed,
+}
+
 impl ChangeCode {
-    /// The code of a row under any recipe.
     #[inline]
-    pub fn of(schema: &Schema, fields: &Fields<'_>, hashed: &[usize]) -> Self {
+    fn of(schema: &Schema, fields: &Fields<'_>, hashed: &[usize], decimals: Decimals) -> Self {
         let mut md5 = Md5::new();
         for &at in hashed {
-            md5.update(schema.value(fields, at).as_deref().unwrap_or(b"NULL"));
+            md5.update(hashed_value(schema, fields, at, decimals));
         }
         let mut code = [0; 32];
-        hex::encode_to_slice(md5.finalize(), &mut code).expect("16 bytes are 32 hex digits");
+        for (digits, byte) in code.as_chunks_mut().0.iter_mut().zip(md5.finalize()) {
+            *digits = [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]);
+        }
         Self(code)
     }
 
@@ -42,12 +54,14 @@ impl Schema {
 
     #[inline]
     pub fn code_of(&self, fields: &Fields<'_>) -> ChangeCode {
-        ChangeCode::of(self, fields, self.recipe())
+        ChangeCode::of(self, fields, self.recipe(), Decimals::AsStored)
     }
 
-    /// The exact text that [`Schema::code_of`] hashes.
+    /// The exact text whose md5 is the stored code or, if there is none such, that [`Schema::code_of`] hashes.
     pub fn hashed_text(&self, fields: &Fields<'_>) -> String {
-        self.recipe().iter().map(|&at| self.text(fields, at).unwrap_or("NULL".into())).collect()
+        let decimals = self.spelling_that_fits(fields, self.recipe()).unwrap_or(Decimals::AsStored);
+        let values = self.recipe().iter().map(|&at| hashed_value(self, fields, at, decimals));
+        values.map(|value| String::from_utf8_lossy(&value).into_owned()).collect()
     }
 
     /// The stored code, or the computed one where the table stores none.
@@ -61,7 +75,37 @@ impl Schema {
     /// Whether the stored code is the row's md5. `None` where there is no code, or no known recipe.
     #[inline]
     pub fn code_verifies(&self, fields: &Fields<'_>) -> Option<bool> {
-        let code = ChangeCode::of(self, fields, self.code_at.and(self.hashed.as_deref())?);
-        Some(fields.get(self.code_at?) == Some(code.as_bytes()))
+        Some(self.code_fits(fields, self.code_at.and(self.hashed.as_deref())?))
     }
+
+    /// Whether the stored code is the md5 of these columns.
+    #[inline]
+    pub fn code_fits(&self, fields: &Fields<'_>, hashed: &[usize]) -> bool {
+        self.spelling_that_fits(fields, hashed).is_some()
+    }
+
+    #[inline]
+    fn spelling_that_fits(&self, fields: &Fields<'_>, hashed: &[usize]) -> Option<Decimals> {
+        let stored = fields.get(self.code_at?)?;
+        let fits = |decimals: &Decimals| ChangeCode::of(self, fields, hashed, *decimals).as_bytes() == stored;
+        let has_decimal = || hashed.iter().any(|&at| matches!(self.columns[at].kind, ColumnType::Decimal { .. }));
+        Some(Decimals::AsStored)
+            .filter(fits)
+            .or_else(|| has_decimal().then(|| [Decimals::Trimmed, Decimals::Padded].into_iter().find(fits))?)
+    }
+}
+
+#[inline]
+fn hashed_value<'a>(schema: &Schema, fields: &Fields<'a>, at: usize, decimals: Decimals) -> Cow<'a, [u8]> {
+    let (Some(value), kind) = (schema.value(fields, at), &schema.columns[at].kind) else { return b"NULL".into() };
+    let mut spelled = Vec::new();
+    let is_respelled = decimals != Decimals::AsStored && matches!(kind, ColumnType::Decimal { .. });
+    if !is_respelled || kind.spell(&value, &mut spelled).is_none() {
+        return value;
+    }
+    if decimals == Decimals::Trimmed && spelled.contains(&b'.') {
+        while spelled.pop_if(|digit| *digit == b'0').is_some() {}
+        spelled.pop_if(|point| *point == b'.');
+    }
+    spelled.into()
 }
