@@ -9,13 +9,15 @@ use crate::error::Result;
 use crate::model::{Moment, Spelled};
 use crate::output::{Encoding, Format};
 use crate::query::export::{Which, column_names, export};
+use crate::query::filter::Filter;
 
 /// Print the open versions, those of a date, or all of them, in key order
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   lalian export ods.db/orders > open.tsv
   lalian export ods.db/orders --as-of 2019-02-03 --format csv
-  lalian export ods.db/orders --all --format json")]
+  lalian export ods.db/orders --all --format json
+  lalian export ods.db/orders --where 'status:paid->cancelled'")]
 pub struct Args {
     /// The table's directory, or an exported file
     table: PathBuf,
@@ -25,6 +27,9 @@ pub struct Args {
     /// Every version, with its start, end and change code
     #[arg(long, conflicts_with = "as_of")]
     all: bool,
+    /// Only the versions that match, as in 'status=paid amount>100 versions>=3 changed:2019-02-03'
+    #[arg(long = "where", value_name = "FILTER")]
+    filters: Vec<String>,
     /// How to print the rows [default: table on a terminal, else tsv]
     #[arg(long, value_parser = one_of(FORMATS))]
     format: Option<Format>,
@@ -38,10 +43,11 @@ pub struct Args {
 pub fn run(args: Args, console: &Console) -> Result<Exit> {
     let table = args.shape.open(&args.table, console)?;
     let which = if args.all { Which::All } else { Which::AsOf(args.as_of.map_or(Moment::OPEN, Spelled::as_of)) };
+    let filter = Filter::parse(&args.filters.join(" "), table.schema())?;
     let format = args.format.unwrap_or(if std::io::stdout().is_terminal() { Format::Table } else { Format::Tsv });
     let encoding = Encoding::new(format, !args.no_header, column_names(table.schema(), args.all));
     let mut printer = Printer::new(console, &encoding);
-    let doubts = export(&table, which, &encoding, console.progress(), |rows| printer.encoded(rows))?;
+    let doubts = export(&table, which, &filter, &encoding, console.progress(), |rows| printer.encoded(rows))?;
     printer.finish()?;
     doubts.sentences(&table).iter().for_each(|doubt| console.warn(doubt));
     table.close();

@@ -4,7 +4,9 @@ mod args;
 mod check;
 mod compact;
 mod console;
+mod days;
 mod demo;
+mod diff;
 mod explore;
 mod export;
 mod history;
@@ -48,6 +50,7 @@ enum Command {
     Init(Box<init::Args>),
     Merge(merge::Args),
     Log(log::Args),
+    Days(days::Args),
     /// Take back the newest run
     #[command(after_help = "Examples:\n  lalian undo ods.db/orders --dry-run\n  lalian undo ods.db/orders")]
     Undo(undo::Args),
@@ -56,6 +59,7 @@ enum Command {
     Redo(undo::Args),
     Rollback(rollback::Args),
     History(history::Args),
+    Diff(diff::Args),
     Export(export::Args),
     Check(check::Args),
     Repair(repair::Args),
@@ -106,6 +110,8 @@ fn dispatch(cli: Cli, console: &Console) -> Result<Exit> {
         Some(Command::Redo(args)) => undo::run(args, Direction::Redo, console),
         Some(Command::Rollback(args)) => rollback::run(args, console),
         Some(Command::History(args)) => history::run(args, console),
+        Some(Command::Days(args)) => days::run(args, console),
+        Some(Command::Diff(args)) => diff::run(args, console),
         Some(Command::Export(args)) => export::run(args, console),
         Some(Command::Check(args)) => check::run(args, console),
         Some(Command::Repair(args)) => repair::run(args, console),

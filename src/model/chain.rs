@@ -130,6 +130,18 @@ impl<'a> Chain<'a> {
     }
 }
 
+impl Schema {
+    /// The versions valid at a moment, but for those that only mark a delete.
+    #[inline]
+    pub fn states_at<'c, 'a>(
+        &self,
+        chain: &'c Chain<'a>,
+        moment: Moment,
+    ) -> impl DoubleEndedIterator<Item = &'c Version<'a>> {
+        chain.valid_at(moment).filter(|version| !self.marks_delete(version.row.text))
+    }
+}
+
 impl fmt::Display for Flaw {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::filter::{Filter, Subject};
 use crate::error::Result;
 use crate::model::{Chain, Moment, Place, Schema, Version};
 use crate::output::{Cell, Encoder, Encoding};
@@ -52,30 +53,59 @@ pub fn cells<'a>(table: &'a Table, version: &Version<'a>, with_stamps: bool) -> 
 pub fn export(
     table: &Table,
     which: Which,
+    filter: &Filter,
     encoding: &Encoding,
     progress: &Progress,
+    sink: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<Doubts> {
+    let schema = table.schema();
+    let (selection, moment) = match which {
+        Which::AsOf(moment) if !filter.needs_whole_chain() => (Selection::valid_at(table, moment), moment),
+        Which::AsOf(moment) => (Selection::all(table), moment),
+        Which::All => (Selection::all(table), Moment::OPEN),
+    };
+    let visit = |encoder: &mut Encoder<'_>, doubts: &mut Doubts, chain: &Chain<'_>| {
+        let has_problem = || false;
+        let mut offer = |shown: &Version<'_>| {
+            let matches = filter.matches(schema, &Subject { chain, shown, moment, has_problem: &has_problem });
+            if matches {
+                encoder.row(cells(table, shown, which == Which::All));
+            }
+            matches
+        };
+        if which == Which::All {
+            return chain.versions.iter().for_each(|version| _ = offer(version));
+        }
+        let (mut valid, mut is_shown) = (0, false);
+        for version in schema.states_at(chain, moment) {
+            valid += 1;
+            is_shown |= offer(version);
+        }
+        if valid == 0 && filter.asks_for_deleted() {
+            chain.versions.iter().rfind(|version| version.start <= moment).map(offer);
+        } else if valid > 1 && is_shown {
+            doubts.note_ambiguous(schema, chain);
+        }
+    };
+    stream(table, &selection, encoding, progress, visit, sink)
+}
+
+/// Lets `visit` encode rows for each chain in parallel, and hands their text to `sink` in key order.
+pub(super) fn stream(
+    table: &Table,
+    selection: &Selection,
+    encoding: &Encoding,
+    progress: &Progress,
+    visit: impl Fn(&mut Encoder<'_>, &mut Doubts, &Chain<'_>) + Sync,
     mut sink: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<Doubts> {
-    let selection = match which {
-        Which::AsOf(moment) => Selection::valid_at(table, moment),
-        Which::All => Selection::all(table),
-    };
     let visit = |(encoder, doubts): &mut (Encoder<'_>, Doubts), _: &[u8], chain: &Chain<'_>| {
         doubts.note_malformed(chain);
-        match which {
-            Which::All => chain.versions.iter().for_each(|version| encoder.row(cells(table, version, true))),
-            Which::AsOf(moment) => {
-                let valid = chain.valid_at(moment).filter(|version| !table.schema().marks_delete(version.row.text));
-                if valid.map(|version| encoder.row(cells(table, version, false))).fold(0, |count, ()| count + 1) > 1 {
-                    doubts.note_ambiguous(table.schema(), chain);
-                }
-            }
-        }
+        visit(encoder, doubts, chain);
         Ok(())
     };
-    let mut all_doubts = Doubts::default();
-    let start = || (encoding.encoder(), Doubts::default());
-    Scan::new(table, &selection, progress)?.each_chain("reading", progress, start, visit, |(encoder, doubts)| {
+    let (start, mut all_doubts) = (|| (encoding.encoder(), Doubts::default()), Doubts::default());
+    Scan::new(table, selection, progress)?.each_chain("reading", progress, start, visit, |(encoder, doubts)| {
         all_doubts.extend(doubts);
         sink(&encoder.finish())
     })?;

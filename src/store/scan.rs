@@ -54,7 +54,12 @@ impl Selection {
 
     /// At least the versions that are valid at `moment`, or the open ones at [`Moment::OPEN`].
     pub fn valid_at(table: &Table, moment: Moment) -> Self {
-        Self { started_by: moment, ..Self::ending_from(table, moment) }
+        Self::between(table, moment, moment)
+    }
+
+    /// At least the versions that are valid at any moment from `first` to `last`.
+    pub fn between(table: &Table, first: Moment, last: Moment) -> Self {
+        Self { started_by: last, ..Self::ending_from(table, first) }
     }
 }
 
