@@ -111,6 +111,13 @@ impl TableArgs {
             .map(|purpose| Writer::lock(root, purpose))
             .transpose()?;
         let table = self.open(root, console)?;
+        if purpose.is_some() && table.root() != root {
+            return Err(Error::new(
+                "only one partition of this directory is read as the table, so it cannot be changed",
+            )
+            .at(root.display())
+            .hint(format!("name that partition: {}", table.root().display())));
+        }
         let writer = locked.map(Ok).or_else(|| purpose.map(|purpose| Writer::lock(root, purpose))).transpose()?;
         Ok((table, writer))
     }

@@ -70,6 +70,7 @@ impl Writer {
             let _gate = close_gate(&self.root)?;
             // The writer may have died between the state's rename and its sync.
             self.disk.run(Step::Sync(&self.root.join(OWN_DIRECTORY)))?;
+            intent.make_directories(&self.root, &*self.disk, &mut Vec::new())?;
             intent.finish(&self.root, state.generation, &*self.disk)?;
         }
         self.sweep(state.as_ref().map_or(&[], |state| &state.runs))

@@ -61,19 +61,19 @@ impl Intent {
     }
 
     /// Makes the directories that the new files need, and adds them to `made`, outermost first.
+    /// They are synced, because a file that is moved into a lost directory is lost with it.
     pub fn make_directories(&self, root: &Path, disk: &(dyn Disk + 'static), made: &mut Vec<PathBuf>) -> Result<()> {
-        for directory in directories_above(root, self.additions.iter().map(|addition| &addition.path)) {
+        for directory in directories_above(root, self.additions.iter().map(|addition| &*addition.path)) {
             if !directory.is_dir() {
                 disk.run(Step::MakeDirectory(&directory))?;
                 made.push(directory);
             }
         }
-        Ok(())
+        sync_all(disk, directories_above(root, self.additions.iter().map(|addition| partition_of(&addition.path))))
     }
 
     /// Does every swap that is not done yet. New files are durable in place before any old one goes.
     pub fn finish(&self, root: &Path, generation: u64, disk: &(dyn Disk + 'static)) -> Result<()> {
-        self.make_directories(root, disk, &mut Vec::new())?;
         for Addition { staged, path } in &self.additions {
             let (from, to) = (own_path(root, staged), root.join(path));
             if from.exists() {
@@ -81,7 +81,7 @@ impl Intent {
                 disk.run(Step::Rename { from: &from, to: &to })?;
             }
         }
-        sync_all(disk, directories_above(root, self.additions.iter().map(|addition| &addition.path)))?;
+        sync_all(disk, self.additions.iter().map(|addition| root.join(partition_of(&addition.path))).collect())?;
 
         for Removal { path, .. } in &self.removals {
             let file = root.join(path);
@@ -95,7 +95,7 @@ impl Intent {
                 }
             }
         }
-        sync_all(disk, directories_above(root, self.removals.iter().map(|removal| &removal.path)))?;
+        sync_all(disk, directories_above(root, self.removals.iter().map(|removal| &*removal.path)))?;
         disk.run(Step::Remove(&own_path(root, &Self::file_name(generation))))?;
         disk.run(Step::Sync(&root.join(OWN_DIRECTORY)))
     }
@@ -108,7 +108,7 @@ impl Removal {
 }
 
 /// Every directory from the table's own down to each file's. A parent sorts before its children.
-fn directories_above<'a>(root: &Path, files: impl Iterator<Item = &'a String>) -> BTreeSet<PathBuf> {
+fn directories_above<'a>(root: &Path, files: impl Iterator<Item = &'a str>) -> BTreeSet<PathBuf> {
     let relative: BTreeSet<&Path> = files.flat_map(|file| Path::new(file).ancestors().skip(1)).collect();
     relative.into_iter().map(|directory| root.join(directory)).collect()
 }

@@ -6,10 +6,10 @@ use std::fmt;
 use rayon::prelude::*;
 
 use super::listing::partition_of;
-use super::state::State;
+use super::state::{FileRecord, State};
 use super::{Table, list_data_files};
 use crate::error::Result;
-use crate::model::{FileId, Moment};
+use crate::model::{FileId, Key, Moment};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OutsideChange {
@@ -18,6 +18,8 @@ pub struct OutsideChange {
     pub path: String,
     /// How many rows lalian had written in the file.
     pub recorded_rows: u64,
+    /// Their first key, their last, and the digest of their text, if they were sorted by the table's key.
+    pub recorded: Option<(Key, Key, u64)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,23 +50,24 @@ impl fmt::Display for OutsideChange {
 impl Table {
     /// How the files differ from those that lalian wrote. A partition's changes are forgotten when it is next written.
     pub fn outside_changes(&self) -> Vec<OutsideChange> {
-        let mut recorded: HashMap<&str, u64> =
-            self.state.files.iter().map(|record| (&*record.path, record.rows)).collect();
+        let mut records: HashMap<&str, &FileRecord> =
+            self.state.files.iter().map(|record| (&*record.path, record)).collect();
+        let signature = self.key_signature();
+        let change = |kind, path: &str, record: Option<&FileRecord>| {
+            let recorded_rows = record.map_or(0, |record| record.rows);
+            let sorted = record.filter(|record| record.key_signature == signature);
+            let recorded = sorted.map(|record| (record.first.clone(), record.last.clone(), record.digest));
+            OutsideChange { kind, path: path.into(), recorded_rows, recorded }
+        };
         let mut changes = Vec::new();
         for file in self.files() {
-            let (kind, recorded_rows) = match recorded.remove(&*file.stored.path) {
-                Some(rows) if file.record.is_none() => (OutsideKind::Altered, rows),
-                None if file.is_foreign() => (OutsideKind::Added, 0),
-                _ => continue,
-            };
-            changes.push(OutsideChange { kind, path: file.stored.path.clone(), recorded_rows });
+            let record = records.remove(&*file.stored.path);
+            if file.is_foreign() || record.is_some() && file.record.is_none() {
+                let kind = if record.is_some() { OutsideKind::Altered } else { OutsideKind::Added };
+                changes.push(change(kind, &file.stored.path, record));
+            }
         }
-        let removed = recorded.into_iter();
-        changes.extend(removed.map(|(path, recorded_rows)| OutsideChange {
-            kind: OutsideKind::Removed,
-            path: path.into(),
-            recorded_rows,
-        }));
+        changes.extend(records.into_iter().map(|(path, record)| change(OutsideKind::Removed, path, Some(record))));
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         changes
     }

@@ -1,0 +1,230 @@
+//! `merge`: its sources, rules, guards and refusals.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::support::{Output, Sandbox, files_below};
+
+fn table(options: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&format!("init t --key id {options}"));
+    sandbox
+}
+
+/// Merges headerless rows, written with spaces for tabs, as day `day` of January 2020.
+#[track_caller]
+pub fn merge(sandbox: &Sandbox, day: u32, rows: &[&str], options: &str) -> String {
+    stage(sandbox, day, rows);
+    sandbox.rows(&format!("merge t in/2020-01-{day:02}.tsv {options}")).concat()
+}
+
+pub fn stage(sandbox: &Sandbox, day: u32, rows: &[&str]) {
+    sandbox.write(
+        &format!("in/2020-01-{day:02}.tsv"),
+        rows.iter().map(|row| row.replace(' ', "\t") + "\n").collect::<String>(),
+    );
+}
+
+#[test]
+fn the_json_of_a_merge_has_the_documented_fields() {
+    let sandbox = table("--columns id,v --mode full");
+    merge(&sandbox, 1, &["1 a", "2 a", "3 a"], "");
+    stage(&sandbox, 2, &["1 a", "2 b", "4 a", "4 a"]);
+    let counts = json!({"date": "2020-01-02", "mode": "full", "read": 4, "new": 1, "changed": 1, "unchanged": 1, "deleted": 1, "stale": 0});
+    assert_eq!(sandbox.json("merge t in/2020-01-02.tsv"), [counts]);
+}
+
+#[test]
+fn typed_columns_compare_by_value_and_ignored_ones_not_at_all() {
+    let sandbox = table("--columns id,amount:double,price:decimal(10,2),loaded --ignore loaded");
+    merge(&sandbox, 1, &["001 1500 2.5 x", "1 7  x"], "");
+    assert_eq!(merge(&sandbox, 2, &["001 1500.0 2.50 y", r"1 7e0 \N y"], ""), "2020-01-02 incremental 2 0 0 2 0 0");
+    assert_eq!(sandbox.rows("export t"), ["001 1500.0 2.50 x", r"1 7.0 \N x"]);
+}
+
+#[test]
+fn composite_keys_come_in_order_with_integers_by_value() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("init t --key region,id --columns v,id,region --layout by-end");
+    merge(&sandbox, 1, &["a 10 us", "b 9 us", "c x eu", "d -1 eu"], "");
+    merge(&sandbox, 2, &["e 9 us"], "");
+    assert_eq!(sandbox.rows("export t"), ["d -1 eu", "c x eu", "e 9 us", "a 10 us"]);
+    assert_eq!(sandbox.rows("history t us 9"), ["b 9 us 2020-01-01 2020-01-01", "e 9 us 2020-01-02 9999-12-31"]);
+    assert_eq!(sandbox.rows("history t eu -1").len(), 1);
+    assert!(sandbox.path("t/dt=2020-01-01").is_dir());
+    sandbox.refused("history t us", &["region, id"]);
+}
+
+#[test]
+fn a_tables_open_marker_and_date_spelling_are_kept() {
+    for (open, closed, stored) in
+        [("99991231", "20200101 20200101", "20200102 99991231"), ("NULL", "2020-01-01 2020-01-01", r"2020-01-02 \N")]
+    {
+        let sandbox = table(&format!("--columns id,v --layout flat --open {open} --start from --end to"));
+        merge(&sandbox, 1, &["1 a"], "");
+        merge(&sandbox, 2, &["1 b"], "");
+        assert_eq!(sandbox.rows("export t --all"), [format!("1 a {closed}"), format!("1 b {stored}")]);
+        assert_eq!(sandbox.rows("export t --as-of 2020-01-01"), ["1 a"]);
+    }
+}
+
+#[test]
+fn a_stale_row_is_kept_with_the_run() {
+    let sandbox = table("--columns id,v,seq --order-by seq");
+    merge(&sandbox, 1, &["1 a 10", "2 a 10"], "");
+    assert_eq!(merge(&sandbox, 2, &["1 b 9", "2 b "], ""), "2020-01-02 incremental 2 0 1 0 0 1");
+    assert_eq!(sandbox.rows("export t"), ["1 a 10", "2 b "]);
+    let aside = &sandbox.json("log t 2")[0]["set_aside"][0];
+    assert_eq!((&aside["line"], &aside["row"]), (&json!(1), &json!("1\tb\t9")));
+}
+
+#[test]
+fn rows_before_the_open_version_do_not_count() {
+    let sandbox = table("--columns id,v --lifecycle v=a,b,c");
+    merge(&sandbox, 1, &["1 b"], "");
+    merge(&sandbox, 2, &["1 c", "1 a", "1 b"], "");
+    assert_eq!(sandbox.json("history t 1").iter().map(|row| row["v"].clone()).collect::<Vec<_>>(), ["b", "c"]);
+}
+
+#[test]
+fn bad_input_names_its_place_and_changes_nothing() {
+    let sandbox = table("--columns id,day:date");
+    merge(&sandbox, 1, &["1 2020-01-01"], "");
+    for (rows, phrases) in [
+        (&b"1\t2020-01-01\n2\n"[..], &["bad.tsv:2", "1 field, not 2"][..]),
+        (b"1\t2020-01-01\r\n2\t2020-02-30\r\n", &["bad.tsv:2", "column day", "`2020-02-30`"]),
+        (b"\xff\t2020-01-01\n", &["bad.tsv:1", "UTF-8"]),
+    ] {
+        sandbox.write("bad.tsv", rows);
+        sandbox.refused("merge t bad.tsv", phrases);
+    }
+    sandbox.refused("merge t absent.tsv", &["absent.tsv", "No such file"]);
+    sandbox.refused("merge in t", &["not a table", "lalian init"]);
+    sandbox.refused("merge t t", &["a zipper table, not an extract"]);
+}
+
+#[test]
+fn skipped_rows_keep_their_keys_and_unreadable_ones_keep_all() {
+    let sandbox = table("--columns id,n:int --mode full");
+    merge(&sandbox, 1, &["1 1", "2 1", "3 1", "4 1", "5 1"], "");
+    assert_eq!(merge(&sandbox, 2, &["1 2", "2 x", "3 1", "4 1"], "--skip-bad-rows"), "2020-01-02 full 4 0 1 2 1 0");
+    assert_eq!(merge(&sandbox, 3, &["1 2", "what"], "--skip-bad-rows"), "2020-01-03 full 2 0 0 1 0 0");
+    assert_eq!(sandbox.rows("export t"), ["1 2", "2 1", "3 1", "4 1"]);
+    assert!(sandbox.ok("log t 2").stdout.contains("in/2020-01-02.tsv:2"));
+}
+
+#[test]
+fn respelled_keys_and_future_dates_are_refused_until_forced() {
+    let keys = |spell: fn(u32) -> String| (0..900).map(|key| format!("{}\tv\n", spell(key))).collect::<String>();
+    type Spelling = fn(u32) -> String;
+    let spellings: [[Spelling; 2]; 4] = [
+        [|key| format!("{key:05}"), |key| key.to_string()],
+        [|key| format!("Ord-{key}"), |key| format!("oRD-{key}")],
+        [|key| format!(" 订单{key}"), |key| format!("订单{key} ")],
+        [|key| key.to_string(), |key| format!(" {key}")],
+    ];
+    for [stored, respelled] in spellings {
+        let sandbox = table("--columns id,v");
+        sandbox.write("2020-01-01.tsv", keys(stored));
+        sandbox.write("2020-01-02.tsv", keys(respelled));
+        sandbox.ok("merge t 2020-01-01.tsv");
+        sandbox.refused("merge t 2020-01-02.tsv", &["64 of 64 sampled new keys only respell"]);
+        sandbox.refused("merge t 2020-01-01.tsv --date 2999-01-01", &["after tomorrow"]);
+        assert_eq!(sandbox.json("merge t 2020-01-02.tsv --force")[0]["new"], 900);
+    }
+}
+
+#[test]
+fn a_dry_run_shows_changes_and_guards_and_writes_nothing() {
+    let sandbox = table("--columns id,v --mode full");
+    merge(&sandbox, 1, &["1 a", "2 a", "3 a"], "");
+    stage(&sandbox, 2, &["1 b", "2 a", "3 a"]);
+    stage(&sandbox, 3, &["1 b"]);
+    let before = files_below(&sandbox.path("t"));
+    let output = sandbox.ok("merge t in/2020-01-02.tsv --dry-run --format json");
+    assert!(output.stderr.contains("changed  1  v: a → b") && output.objects()[0]["changed"] == 1, "{output:?}");
+    assert!(files_below(&sandbox.path("t")) == before);
+    assert_eq!(
+        sandbox.refused("merge t in/2020-01-03.tsv --dry-run --format json", &["would delete 2 of 3"]).objects()[0]["deleted"],
+        2
+    );
+}
+
+#[test]
+fn catching_up_merges_the_waiting_batches_and_stops_at_a_refusal() {
+    let sandbox = table("--columns id,v --source in");
+    (1..=4).for_each(|day| stage(&sandbox, day, &[&format!("1 v{day}")]));
+    stage(&sandbox, 3, &["no-value"]);
+    sandbox.write("in/README.md", "Extracts");
+    let output = sandbox.run("merge t --format json");
+    assert_eq!((output.code, output.objects().len()), (2, 2));
+    assert!(
+        output.stderr.contains("README.md: it has no date") && output.stderr.contains("2020-01-03.tsv:1"),
+        "{output:?}"
+    );
+
+    stage(&sandbox, 3, &["1 v3"]);
+    assert_eq!(sandbox.json("merge t").len(), 2);
+    stage(&sandbox, 4, &["1 v4"]);
+    assert!(sandbox.ok("merge t").stderr.contains("no batch is waiting"), "only the content counts");
+    assert_eq!(sandbox.json("log t").len(), 4);
+}
+
+#[test]
+fn files_of_one_date_and_a_staging_directory_are_each_one_batch() {
+    let sandbox = table("--columns id,v --mode full");
+    sandbox.write("a_20200101.csv", "v,id\na,1\n");
+    sandbox.write("b_20200101.csv", "id,v\n2,a\n");
+    assert_eq!(sandbox.rows("merge t a_20200101.csv b_20200101.csv"), ["2020-01-01 full 2 2 0 0 0 0"]);
+    for (name, rows) in [
+        ("000000_0", "1\x01a\n"),
+        ("000001_0", "2\x01b\n"),
+        ("000002_0", ""),
+        ("_SUCCESS", "x"),
+        (".000000_0.crc", "x"),
+    ] {
+        sandbox.write(&format!("stg/{name}"), rows);
+    }
+    let yesterday = lalian::model::Moment::today().plus_days(-1);
+    assert_eq!(sandbox.rows("merge t stg"), [format!("{yesterday} full 2 0 1 1 0 0")]);
+}
+
+#[test]
+fn any_text_survives_and_an_export_merges_back_unchanged() {
+    let sandbox = table("--columns id,v");
+    let values = [
+        "a\tb",
+        "line\nbreak\r\n",
+        "back\\slash\\",
+        "\\N",
+        "",
+        "NULL",
+        "\"quoted\" 5\"",
+        " 订单 ",
+        "=1+1",
+        "\x01\x1b[0m",
+    ];
+    let rows = values.iter().enumerate().map(|(id, value)| format!("{id},\"{}\"\n", value.replace('"', "\"\"")));
+    sandbox.write("2020-01-01.csv", format!("id,v\n{}99,\\N\n", rows.collect::<String>()));
+    sandbox.ok("merge t 2020-01-01.csv");
+    let stored: Vec<_> = sandbox.json("export t").iter().map(|row| row["v"].clone()).collect();
+    assert_eq!(stored, values.iter().map(|value| json!(value)).chain([json!(null)]).collect::<Vec<_>>());
+
+    let mut merge = sandbox.command("merge t - --date 2020-01-02 --mode full --format json");
+    let mut child = merge.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(sandbox.ok("export t --format tsv").stdout.as_bytes()).unwrap();
+    assert_eq!(Output::from(child.wait_with_output().unwrap()).objects()[0]["unchanged"], 11);
+}
+
+#[test]
+fn a_file_with_no_change_in_its_range_is_not_rewritten() {
+    let sandbox = table("--columns id,v");
+    merge(&sandbox, 1, &["1 a", "2 a"], "");
+    merge(&sandbox, 2, &["1 b"], "");
+    let before = files_below(&sandbox.path("t/dp=expire"));
+    merge(&sandbox, 3, &["2 b"], "");
+    let after = files_below(&sandbox.path("t/dp=expire"));
+    assert!(after.len() == 2 && before.iter().all(|(path, bytes)| after.get(path) == Some(bytes)));
+}
