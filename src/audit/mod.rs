@@ -2,6 +2,7 @@
 //!
 //! An [`Auditor`] judges one chain and touches no file. [`check`] and [`plan_repair`] take it over a table.
 
+mod against;
 mod auditor;
 mod clashes;
 mod exam;
@@ -10,9 +11,10 @@ mod problem;
 mod repair;
 mod seams;
 
+pub use against::{Difference, Mismatch, compare};
 pub use auditor::Auditor;
 pub use problem::{Kind, Problem, Tally};
-pub use repair::{Repair, Request, plan_repair};
+pub use repair::{Repair, Request, plan_repair, plan_repair_with};
 
 use crate::error::Result;
 use crate::model::Chain;

@@ -124,6 +124,11 @@ impl Tally {
         Kind::ALL.into_iter().map(of_kind).filter(|(_, count, _)| *count > 0)
     }
 
+    /// Whether over half of several keys have more than one open version, as when the key lacks a column.
+    pub fn suggests_wrong_key(&self, keys: u64) -> bool {
+        keys > 1 && self.counts[Kind::MultipleOpen as usize] * 2 > keys
+    }
+
     pub fn total(&self) -> u64 {
         self.counts.iter().sum()
     }

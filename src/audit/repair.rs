@@ -4,11 +4,12 @@ use std::time::{Duration, Instant};
 
 use super::exam::{Exam, Step};
 use super::{Auditor, Kind, Problem, Tally};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Chain, Draft, Key, Moment, Place, Version};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::store::{Action, Change, Committed, Edits, Scan, Selection, Table, Writer};
+use crate::wording::counted;
 
 /// What to repair. The default is every error that the data decides.
 #[derive(Clone, Debug, Default)]
@@ -28,6 +29,7 @@ pub struct Repair {
     pub mended: Tally,
     /// The problems that stay in the keys that were asked for: undecided ones, and those of other kinds.
     pub left: Tally,
+    keys: u64,
     change: Change,
     planning: Duration,
 }
@@ -36,8 +38,8 @@ pub struct Repair {
 #[derive(Default)]
 pub(super) struct Mending<'a> {
     pub drafts: Vec<Draft<'a>>,
-    mended: Vec<Problem>,
-    left: Vec<Problem>,
+    /// Each with whether it is mended.
+    problems: Vec<(Problem, bool)>,
 }
 
 impl Request {
@@ -48,6 +50,16 @@ impl Request {
 
 /// Writes nothing.
 pub fn plan_repair(table: &Table, request: &Request, progress: &Progress) -> Result<Repair> {
+    plan_repair_with(table, request, progress, |_, _| Ok(()))
+}
+
+/// As [`plan_repair`], and hands `sink` each problem in key order, with whether it is mended.
+pub fn plan_repair_with(
+    table: &Table,
+    request: &Request,
+    progress: &Progress,
+    mut sink: impl FnMut(&Problem, bool) -> Result<()>,
+) -> Result<Repair> {
     let (started, auditor) = (Instant::now(), Auditor::new(table));
     let mut keys: Vec<&[u8]> = request.keys.iter().map(|key| &key[..]).collect();
     keys.sort_unstable();
@@ -58,38 +70,58 @@ pub fn plan_repair(table: &Table, request: &Request, progress: &Progress) -> Res
         let only: Option<Vec<&[u8]>> =
             (!keys.is_empty()).then(|| keys.iter().copied().filter(|key| bounds.contains(key)).collect());
         scan.read(range, only.as_deref(), |sorted| {
-            let (mut edits, mut chain, mut mended, mut left) = (Edits::new(table), Chain::default(), vec![], vec![]);
+            let (mut edits, mut chain, mut problems, mut count) = (Edits::new(table), Chain::default(), Vec::new(), 0);
             for group in sorted.groups().filter(|group| keys.is_empty() || keys.binary_search(&group.key).is_ok()) {
+                count += 1;
                 table.read_chain(group.rows.iter().copied(), &mut chain);
                 if auditor.is_plainly_sound(&chain) {
                     continue;
                 }
                 let mending = auditor.mend(&chain, request);
-                if !mending.mended.is_empty() {
+                if mending.problems.iter().any(|(_, is_mended)| *is_mended) {
                     edits.replace_versions(group.key, &chain.versions, &mending.drafts);
                     let malformed = chain.malformed.iter().map(|malformed| malformed.row.place);
                     malformed.filter(|at| request.drop.contains(at)).for_each(|at| edits.remove(group.key, at));
                 }
-                mended.extend(mending.mended);
-                left.extend(mending.left);
+                problems.extend(mending.problems);
             }
-            Ok((edits.seal()?, mended, left))
+            Ok((edits.seal()?, problems, count))
         })
     };
-    let (mut change, mut mended, mut left) = (Change::default(), Tally::default(), Tally::default());
+    let (mended, left, change, planning) = Default::default();
+    let mut repair = Repair { mended, left, keys: 0, change, planning };
+    let mut unused: Vec<Place> = request.keep.iter().chain(&request.drop).copied().collect();
     progress.begin("checking", scan.ranges().count());
-    parallel::in_order(scan.ranges().count(), mend_range, |(edits, newly_mended, newly_left)| {
-        change.extend(edits);
-        newly_mended.into_iter().for_each(|problem| mended.add(problem));
-        newly_left.into_iter().for_each(|problem| left.add(problem));
+    parallel::in_order(scan.ranges().count(), mend_range, |(edits, problems, count)| {
+        repair.change.extend(edits);
+        repair.keys += count;
+        for (problem, is_mended) in problems {
+            sink(&problem, is_mended)?;
+            unused.retain(|place| !is_mended || !problem.rows.contains(place));
+            if is_mended { &mut repair.mended } else { &mut repair.left }.add(problem);
+        }
         progress.step()
     })?;
-    Ok(Repair { mended, left, change, planning: started.elapsed() })
+    if let Some(&place) = unused.first() {
+        return Err(Error::new("choosing this row settles no problem").at(table.locate(place)).hint(
+            "keep one row of an undecided problem, or drop a row of any problem. A malformed row can only be dropped",
+        ));
+    }
+    if repair.keys < keys.len() as u64 {
+        let message = format!("the table lacks {} of those given", counted(keys.len() as u64 - repair.keys, "key"));
+        return Err(Error::new(message).hint("give keys as `lalian check` lists them"));
+    }
+    Ok(Repair { planning: started.elapsed(), ..repair })
 }
 
 impl Repair {
     pub fn changes_nothing(&self) -> bool {
         self.mended.total() == 0
+    }
+
+    /// See [`Tally::suggests_wrong_key`].
+    pub fn suggests_wrong_key(&self) -> bool {
+        self.mended.suggests_wrong_key(self.keys) || self.left.suggests_wrong_key(self.keys)
     }
 
     /// How many rows it writes, and how many it takes out. A row that is altered counts in both.
@@ -120,7 +152,7 @@ impl Auditor<'_> {
         let mut rest = Chain::default();
         self.table.read_chain(rows.filter(|row| !is_dropped(&row.place)), &mut rest);
         let mut mending = self.mend_findings(&rest, request);
-        mending.mended.extend(mended);
+        mending.problems.extend(mended.into_iter().map(|problem| (problem, true)));
         mending
     }
 
@@ -136,7 +168,7 @@ impl Auditor<'_> {
         for (finding, is_taken) in exam.findings.iter().zip(&mut is_taken) {
             // An inherited start is read from its neighbours' dates, so it must be written before those move.
             *is_taken |= moves_dates && finding.kind == Kind::InheritedStart;
-            if *is_taken { &mut mending.mended } else { &mut mending.left }.push(exam.problem(finding));
+            mending.problems.push((exam.problem(finding), *is_taken));
         }
 
         let taken = exam.steps.iter().filter(|(finding, ..)| is_taken[*finding]);

@@ -18,6 +18,7 @@ const LAYOUTS: &[(&str, LayoutKind)] =
 #[command(after_help = "Examples:
   lalian init ods.db/orders --key order_id --columns order_id,modify_date:date,status
   lalian init ods.db/orders --key order_id --from orders_20190201.csv --mode full
+  lalian init ods.db/orders --key order_id --ddl orders.sql      adopt a Hive table
   lalian init ods.db/orders --order-by modify_date --source stg.db/orders")]
 pub struct Args {
     /// The table's directory
@@ -28,7 +29,7 @@ pub struct Args {
     /// Take the columns from an extract's header
     #[arg(long, value_name = "EXTRACT", conflicts_with = "ddl")]
     from: Option<PathBuf>,
-    /// The columns whose md5 is the change code [default: all]
+    /// The columns whose md5 is the change code [default: those that fit the stored codes, or all]
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
     hash: Option<Vec<String>>,
     /// The column that says which of a key's rows is later
@@ -99,9 +100,13 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
 
     let made: Vec<&Path> = root.ancestors().take_while(|path| !path.as_os_str().is_empty() && !path.exists()).collect();
     std::fs::create_dir_all(&root).at_path(&root)?;
-    let opened = define::open(&root, &options).inspect_err(|_| drop(made.iter().try_for_each(std::fs::remove_dir)))?;
+    let opened = define::adopt(&root, &options).inspect_err(|_| drop(made.iter().try_for_each(std::fs::remove_dir)))?;
+    let is_misfit = options.hash.is_some() && define::recipe_fits(&opened.table)? == Some(false);
     Writer::lock(&root, "init")?.define(&opened.table)?;
     opened.assumed.iter().for_each(|assumption| console.say(format!("assumed: {assumption}")));
+    if is_misfit {
+        console.warn("most stored codes are not the md5 of the --hash columns: `check` will report them, and `repair` will rewrite them");
+    }
     let schema = opened.table.schema();
     console.say(format!(
         "{}: key {}, {} layout, {} batches",

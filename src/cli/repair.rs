@@ -1,11 +1,123 @@
+use std::path::{Path, PathBuf};
+
 use super::Exit;
+use super::args::{OutputArgs, TableArgs};
+use super::check::{PROBLEM_COLUMNS, cells, kinds, summary};
 use super::console::Console;
+use super::printer::Printer;
+use crate::audit::{self, Kind, Request};
 use crate::error::{Error, Result};
+use crate::model::{Place, lines};
+use crate::output::{Cell, Format};
+use crate::store::{OWN_DIRECTORY, Table, Writer};
+use crate::wording::counted;
 
+/// Mend the problems that `check` finds, as a run that `undo` takes back
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  lalian repair ods.db/orders --dry-run
+  lalian repair ods.db/orders --kind duplicate-row,inherited-start
+  lalian repair ods.db/orders 001 007                 only these keys
+  lalian repair ods.db/orders --keep dp=active/end_date=9999-12-31/000000_0:2
 
-pub fn run(_: Args, _: &Console) -> Result<Exit> {
-    Err(Error::new("`repair` is not built yet"))
+Exit status: 0 no error is left, 1 some are, 2 refused or failed.")]
+pub struct Args {
+    /// The table's directory
+    table: PathBuf,
+    /// Repair only these keys: for each, a value for each key column
+    #[arg(value_name = "KEY", allow_negative_numbers = true)]
+    values: Vec<String>,
+    /// Repair only these kinds of problem [default: all but gap]
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', value_parser = kinds())]
+    kind: Vec<Kind>,
+    /// Settle an undecided problem: this row is the one that holds
+    #[arg(long, value_name = "FILE:LINE")]
+    keep: Vec<String>,
+    /// Settle a problem by taking this row out of the table
+    #[arg(long, value_name = "FILE:LINE")]
+    drop: Vec<String>,
+    /// Show what would be mended, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    shape: TableArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub fn run(args: Args, console: &Console) -> Result<Exit> {
+    let is_key_given = args.shape.key.is_some();
+    // A table with no definition is locked only once there is something to write, so that it is otherwise untouched.
+    let purpose = (!args.dry_run && args.table.join(OWN_DIRECTORY).is_dir()).then_some("repair");
+    let (table, writer) = args.shape.open_to_change(&args.table, purpose, console)?;
+    let schema = table.schema();
+    let keys = args.values.chunks(schema.key.len()).map(|values| schema.key_from(values)).collect::<Result<_>>()?;
+    let places = |rows: &[String]| rows.iter().map(|row| place_of(&table, row)).collect::<Result<_>>();
+    let request = Request { kinds: args.kind, keys, keep: places(&args.keep)?, drop: places(&args.drop)? };
+    let encoding = args.output.encoding(PROBLEM_COLUMNS.into_iter().chain(["mended"]));
+    let mut printer = (encoding.format != Format::Table).then(|| Printer::new(console, &encoding));
+    let repair = audit::plan_repair_with(&table, &request, console.progress(), |problem, is_mended| {
+        let row = || cells(&table, problem, encoding.format).into_iter().chain([Cell::Json(is_mended.into())]);
+        printer.iter_mut().try_for_each(|printer| printer.row(row().collect()))
+    })?;
+    let (mended, left) = (&repair.mended, &repair.left);
+    if !table.is_defined() && !is_key_given && repair.suggests_wrong_key() {
+        return Err(Error::new(
+            "most keys have several open versions, so the key is probably not the first column alone",
+        )
+        .at(table.root().display())
+        .hint("name the key with --key"));
+    }
+
+    let outcome = match counted(mended.total(), "problem") {
+        _ if repair.changes_nothing() => "nothing to mend".into(),
+        problems if args.dry_run => format!("dry run: would mend {problems}"),
+        problems => {
+            if table.root() != args.table {
+                return Err(Error::new(
+                    "each day's partition is a whole copy of the table, so lalian can only read it",
+                )
+                .at(args.table.display())
+                .hint("copy the newest partition's files to a directory of their own, and repair that"));
+            }
+            let writer = writer.map_or_else(|| Writer::lock(&args.table, "repair"), Ok)?;
+            let committed = repair.commit(&writer, &table, console.progress())?;
+            let run = committed.run.id;
+            console.tell_of_neighbours(&table, &[committed]);
+            format!("mended {problems}, as run {run}; `lalian undo` takes it back")
+        }
+    };
+    if let Some(printer) = &mut printer {
+        printer.finish()?;
+    } else {
+        let title = if args.dry_run { "To mend" } else { "Mended" };
+        for (title, tally) in [(title, mended), ("Left", left)].into_iter().filter(|(_, tally)| tally.total() > 0) {
+            console.write(format!("{title}:\n\n{}", summary(&table, tally)).as_bytes())?;
+        }
+    }
+    console.say(format!("{}: {outcome}", table.name()));
+    if left.undecided > 0 {
+        let moved = if args.dry_run || repair.changes_nothing() { "" } else { ", as `lalian check` now lists them" };
+        let undecided = counted(left.undecided, "problem");
+        console.say(format!("{undecided} undecided: choose rows with --keep FILE:LINE or --drop FILE:LINE{moved}"));
+    }
+    let exit = if left.errors() > 0 { Exit::Negative } else { Exit::Done };
+    table.close();
+    Ok(exit)
+}
+
+/// The row that `check` listed as `FILE:LINE`. The end of the file's path will do, if only one file has it.
+fn place_of(table: &Table, row: &str) -> Result<Place> {
+    let refusal = |cause: &str| Error::new(cause).at(row).hint("give a row as `lalian check` lists it now, FILE:LINE");
+    let parts = row.rsplit_once(':').and_then(|(file, line)| Some((Path::new(file), line.parse::<usize>().ok()?)));
+    let (file, line) = parts.ok_or_else(|| refusal("it has no line number"))?;
+    let is_it = |id: &usize| table.path_of(*id).ends_with(file);
+    let id = match (0..table.files().len()).filter(is_it).collect::<Vec<_>>()[..] {
+        [id] => id,
+        [] => return Err(refusal("the table has no such file")),
+        _ => return Err(refusal("the table has several files of that name")),
+    };
+    let text = table.text(id)?;
+    let found = line.checked_sub(1).and_then(|before| lines(text).nth(before));
+    found.map(|(offset, _)| Place::new(id, offset)).ok_or_else(|| refusal("the file has no such line"))
 }

@@ -1,5 +1,6 @@
-//! The demo warehouse. Its extracts come from a fixed seed, and its tables from the real merge.
+//! The demo warehouse. Its extracts come from a fixed seed, and its sound tables from the real merge.
 
+mod damaged;
 mod orders;
 mod users;
 
@@ -28,8 +29,9 @@ pub fn build(warehouse: &Path) -> Result<()> {
         }
         _ => write(&marker, "")?,
     }
-    let (orders, users) = rayon::join(|| orders::build(warehouse), || users::build(warehouse));
-    orders.and(users)?;
+    let (orders, others) =
+        rayon::join(|| orders::build(warehouse), || users::build(warehouse).and(damaged::build(warehouse)));
+    orders.and(others)?;
     write(&marker, "`lalian demo` built this warehouse. It is safe to delete.\n")
 }
 

@@ -22,24 +22,27 @@ const BUSY_DAY: i64 = 13;
 const MISSED_DAY: i64 = 18;
 
 /// One state of an order, and the day on which it came about.
-struct Row {
-    order: u32,
-    day: i64,
-    text: String,
+pub struct Row {
+    pub order: u32,
+    pub day: i64,
+    pub text: String,
     is_purged_later: bool,
 }
 
-pub fn build(warehouse: &Path) -> Result<()> {
-    let root = warehouse.join("ods.db/ods_order_tb");
+pub fn definition() -> Definition {
     let columns = ["order_id", "create_date", "modify_date", "status"].map(Column::text);
-    let definition = Definition {
+    Definition {
         hash: Some(["order_id", "modify_date", "status"].map(Into::into).into()),
         order_by: Some("modify_date".into()),
         lifecycle: Some(Lifecycle { column: "status".into(), stages: STATUSES.map(Into::into).into() }),
         source: Some("../../stg.db/stg_order_tb".into()),
         ..Definition::new(columns.into(), vec!["order_id".into()], Layout::active_expire())
-    };
-    let (writer, rows, mut latest) = (create(&root, definition)?, rows(), BTreeMap::new());
+    }
+}
+
+pub fn build(warehouse: &Path) -> Result<()> {
+    let root = warehouse.join("ods.db/ods_order_tb");
+    let (writer, rows, mut latest) = (create(&root, definition())?, rows(), BTreeMap::new());
     for day in 0..MERGED_DAYS + WAITING_DAYS {
         let stage = |table: &str, text: String| {
             let partition = warehouse.join(format!("stg.db/{table}/dt={}", date(day)));
@@ -64,11 +67,11 @@ pub fn build(warehouse: &Path) -> Result<()> {
     Ok(())
 }
 
-fn date(day: i64) -> Moment {
+pub fn date(day: i64) -> Moment {
     Moment::from_ymd(2019, 2, 1).expect("it is a date").plus_days(day)
 }
 
-fn rows() -> Vec<Row> {
+pub fn rows() -> Vec<Row> {
     let first = FIRST_ORDERS.split_inclusive('\n').filter_map(|line| {
         let fields: Vec<&str> = line.split('\t').collect();
         let day = Moment::parse(fields.get(2)?.as_bytes())?.day_number() - date(0).day_number();

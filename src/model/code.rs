@@ -88,7 +88,8 @@ impl Schema {
     fn spelling_that_fits(&self, fields: &Fields<'_>, hashed: &[usize]) -> Option<Decimals> {
         let stored = fields.get(self.code_at?)?;
         let fits = |decimals: &Decimals| ChangeCode::of(self, fields, hashed, *decimals).as_bytes() == stored;
-        let has_decimal = || hashed.iter().any(|&at| matches!(self.columns[at].kind, ColumnType::Decimal { .. }));
+        let has_decimal =
+            || hashed.iter().any(|&at| is_decimal(&self.columns[at].kind, fields.get(at).unwrap_or_default()));
         Some(Decimals::AsStored)
             .filter(fits)
             .or_else(|| has_decimal().then(|| [Decimals::Trimmed, Decimals::Padded].into_iter().find(fits))?)
@@ -99,8 +100,7 @@ impl Schema {
 fn hashed_value<'a>(schema: &Schema, fields: &Fields<'a>, at: usize, decimals: Decimals) -> Cow<'a, [u8]> {
     let (Some(value), kind) = (schema.value(fields, at), &schema.columns[at].kind) else { return b"NULL".into() };
     let mut spelled = Vec::new();
-    let is_respelled = decimals != Decimals::AsStored && matches!(kind, ColumnType::Decimal { .. });
-    if !is_respelled || kind.spell(&value, &mut spelled).is_none() {
+    if decimals == Decimals::AsStored || !is_decimal(kind, &value) || kind.spell(&value, &mut spelled).is_none() {
         return value;
     }
     if decimals == Decimals::Trimmed && spelled.contains(&b'.') {
@@ -108,4 +108,12 @@ fn hashed_value<'a>(schema: &Schema, fields: &Fields<'a>, at: usize, decimals: D
         spelled.pop_if(|point| *point == b'.');
     }
     spelled.into()
+}
+
+/// Without the table's DDL, a decimal is text that looks like one.
+fn is_decimal(kind: &ColumnType, text: &[u8]) -> bool {
+    match kind {
+        ColumnType::Text => text.contains(&b'.') && text.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'-')),
+        kind => matches!(kind, ColumnType::Decimal { .. }),
+    }
 }

@@ -1,0 +1,101 @@
+//! The definition of a table that has no rows yet.
+
+use super::partitions::{Partitioning, style_of};
+use super::stamps::Survey;
+use super::{Ddl, LayoutKind, Options, names};
+use crate::error::{Error, Result};
+use crate::model::{Column, ColumnType, DateStyle, Definition, Dialect, Ends, FileFormat, Layout};
+
+pub(super) fn open_marker(dates: DateStyle) -> String {
+    let marker = match dates {
+        DateStyle::Dashes => "9999-12-31",
+        DateStyle::Slashes => "9999/12/31",
+        DateStyle::Compact => "99991231",
+    };
+    marker.into()
+}
+
+/// `found` is what the directories show, where another tool has left empty files in them.
+pub(super) fn definition(options: &Options, ddl: Option<&Ddl>, found: Partitioning) -> Result<Definition> {
+    let (Some(columns), Some(key)) = (ddl.map(|ddl| &ddl.columns).or(options.columns.as_ref()), &options.key) else {
+        return Err(Error::new("there is no table here: no definition, and no rows to work one out from")
+            .hint("define one with `lalian init TABLE --key COLUMN` and --columns, --from or --ddl"));
+    };
+    let found_open = if let Partitioning::ActiveExpire { open, .. } = &found { open.clone() } else { None };
+    let open = options.open.clone().or(found_open).unwrap_or(Some(open_marker(DateStyle::Dashes)));
+    let dates = match open.as_deref() {
+        Some("99999999") => DateStyle::Compact,
+        marker => marker.and_then(|marker| style_of(marker.as_bytes())).unwrap_or_default(),
+    };
+    let is_time =
+        |column: &Column| Some(&column.name) == options.valid_from.as_ref() && column.kind == ColumnType::Timestamp;
+    // A partition for each end suits dates, not times of day.
+    let has_times = columns.iter().any(is_time);
+    let layout = match options.layout.unwrap_or(if has_times { LayoutKind::Flat } else { LayoutKind::ActiveExpire }) {
+        LayoutKind::ActiveExpire => Layout::active_expire(),
+        LayoutKind::Flat => Layout::Flat,
+        LayoutKind::ByEnd => Layout::by_end(open.as_deref(), dates),
+    };
+    let mut definition = Definition { open, dates, ..Definition::new(columns.clone(), key.clone(), layout) };
+    if !ddl.map_or(Ok(false), |ddl| follow_ddl(&mut definition, ddl, options))? {
+        let Definition { start, end, columns: all, .. } = &mut definition;
+        for (name, renamed) in [(start, &options.start), (end, &options.end)] {
+            let Some(renamed) = renamed else { continue };
+            all[columns.len()..].iter_mut().filter(|it| it.name == *name).for_each(|it| it.name.clone_from(renamed));
+            name.clone_from(renamed);
+        }
+    }
+    if let (Partitioning::ActiveExpire { layout, end, .. }, false) = (found, definition.layout.stores_end_in_row()) {
+        (definition.layout, definition.end) = (layout, end);
+        // Whoever made those directories reads them by a DDL that may have no escapes.
+        if ddl.is_none() {
+            definition.dialect = Dialect::plain(b'\t');
+        }
+    }
+    if has_times || definition.columns.iter().any(|it| it.name == definition.start && it.kind == ColumnType::Timestamp)
+    {
+        definition.ends = Ends::Exclusive;
+    }
+    Ok(definition)
+}
+
+/// Makes the table as the DDL has it. Returns false for the DDL of a source, which has only the data columns.
+fn follow_ddl(definition: &mut Definition, ddl: &Ddl, options: &Options) -> Result<bool> {
+    let survey = Survey::of(&[], &ddl.dialect, &ddl.columns);
+    let position = |name: &Option<String>| {
+        ddl.columns.iter().position(|it| name.iter().any(|name| it.name.eq_ignore_ascii_case(name)))
+    };
+    let (start, end) = (position(&options.start), position(&options.end));
+    let (stamps, layout) = match &ddl.partitions[..] {
+        [] => (survey.start_and_end(start, end), Layout::Flat),
+        [key] => {
+            let open = definition.open.clone().unwrap_or(open_marker(definition.dates));
+            (survey.start_and_end(start, end), Layout::ByEnd { key: key.clone(), open, dates: definition.dates })
+        }
+        [key, end] => {
+            let layout = Layout::ActiveExpire { key: key.clone(), active: "active".into(), expire: "expire".into() };
+            (survey.start_alone(start, end), layout)
+        }
+        _ => (None, Layout::Flat),
+    };
+    let Some(stamps) = stamps else { return Ok(false) };
+    if options.layout.is_some_and(|given| given != LayoutKind::of(&layout)) {
+        return Err(Error::new(format!("the DDL has the {} layout", layout.name())).hint("leave out --layout"));
+    }
+    let name = |at: usize| ddl.columns[at].name.clone();
+    let code = ddl.columns.iter().position(|column| names::is_code(&column.name));
+    let data = (0..ddl.columns.len()).filter(|&at| ![Some(stamps.start), stamps.end, code].contains(&Some(at)));
+    *definition = Definition {
+        columns: ddl.columns.clone(),
+        start: name(stamps.start),
+        end: stamps.end.map(name).or(ddl.partitions.last().cloned()).unwrap_or_default(),
+        code: code.map(name),
+        hash: Some(data.map(name).collect()),
+        open: definition.open.clone(),
+        dates: definition.dates,
+        format: ddl.format,
+        dialect: if ddl.format == FileFormat::Text { ddl.dialect.clone() } else { Dialect::escaped_tabs() },
+        ..Definition::new(Vec::new(), definition.key.clone(), layout)
+    };
+    Ok(true)
+}

@@ -1,0 +1,289 @@
+//! The definition of files that another tool wrote, or whose definition is lost.
+
+use super::conventions::{self, Sampled};
+use super::partitions::{Partitioning, style_of};
+use super::sample::{Effort, Sample};
+use super::stamps::{self, Stamps, Survey};
+use super::{Ddl, LayoutKind, Options, fresh, most_common, names, recipe};
+use crate::error::{Error, Result};
+use crate::model::{
+    Column, ColumnType, Definition, DeleteMarker, Ends, Fields, FileFormat, Layout, Moment, Schema, Spelled,
+};
+use crate::store::StoredFile;
+
+pub(super) enum Inferred {
+    /// With a sentence for each thing that was assumed.
+    Table(Box<Definition>, Vec<String>),
+    /// Each day's partition is a whole copy, and this is the newest.
+    Copies(String),
+}
+
+struct Inference<'a> {
+    options: &'a Options,
+    rows: Vec<Sampled<'a>>,
+    effort: Effort,
+    /// As far as it is worked out.
+    definition: Definition,
+    assumed: Vec<String>,
+}
+
+pub(super) fn infer(files: &[StoredFile], options: &Options, ddl: Option<&Ddl>, effort: Effort) -> Result<Inferred> {
+    let sample = Sample::take(files, effort)?;
+    let partitioning = Partitioning::of(files.iter().map(|file| &*file.path));
+    let is_blank = sample.lines().next().is_none() && sample.columns.is_none();
+    if is_blank {
+        return Ok(Inferred::Table(Box::new(fresh::definition(options, ddl, partitioning)?), Vec::new()));
+    }
+    let dialect = match ddl {
+        Some(ddl) if sample.format == FileFormat::Text => ddl.dialect.clone(),
+        _ => sample.dialect(files, effort),
+    };
+    let rows = sample.lines().map(|(file, line)| (file, dialect.split(line))).collect();
+    let mut definition = Definition { format: sample.format, dialect, ..Definition::new(vec![], vec![], Layout::Flat) };
+    definition.columns = named_columns(&sample, options, ddl)?;
+    let mut inference = Inference { options, rows, effort, definition, assumed: Vec::new() };
+    if ddl.is_none() && sample.format == FileFormat::Text {
+        let dialect = &inference.definition.dialect;
+        let escapes = if dialect.escape.is_some() { "backslashes are escapes" } else { "no escapes" };
+        let delimiter = crate::wording::quoted(&[dialect.delimiter]);
+        inference.assumed.push(format!("text with {delimiter} between fields, and {escapes}"));
+    }
+    inference.run(partitioning)
+}
+
+/// Every stored column, where the files, the DDL or `--columns` name them all. Otherwise none.
+fn named_columns(sample: &Sample<'_>, options: &Options, ddl: Option<&Ddl>) -> Result<Vec<Column>> {
+    let is_start = |column: &Column| column.name.eq_ignore_ascii_case(options.start.as_deref().unwrap_or("start_date"));
+    let given = ddl.map(|ddl| &ddl.columns).or(options.columns.as_ref());
+    let Some(mut own) = sample.columns.clone() else {
+        return Ok(given.filter(|given| ddl.is_some() || given.iter().any(is_start)).cloned().unwrap_or_default());
+    };
+    for (at, column) in given.into_iter().flatten().enumerate() {
+        let is_it = |own: &Column| own.name.eq_ignore_ascii_case(&column.name);
+        match (own.iter().position(is_it), own.get_mut(at)) {
+            (Some(at), _) if sample.format == FileFormat::Text /*CSV*/ => own[at].kind = column.kind.clone(),
+            (Some(_), _) => {}
+            // Older versions of Hive wrote ORC files without the names.
+            (None, Some(own)) if own.name.starts_with("_col") => own.name.clone_from(&column.name),
+            (None, None) if ddl.is_some() => own.push(column.clone()),
+            (None, _) => return Err(Error::unknown("column", &column.name, own.iter().map(|own| &own.name))),
+        }
+    }
+    Ok(own)
+}
+
+fn no_stamps() -> Error {
+    Error::new("this does not look like a zipper table: no columns hold each version's start and end")
+        .hint("name them with --start and --end, as `col5` if the files have no names, or give --ddl")
+}
+
+impl Inference<'_> {
+    fn run(mut self, partitioning: Partitioning) -> Result<Inferred> {
+        let (options, has_names) = (self.options, !self.definition.columns.is_empty());
+        let (named, fields) = (self.definition.columns.clone(), self.rows.iter().map(|row| &row.1).collect::<Vec<_>>());
+        let survey = Survey::of(&fields, &self.definition.dialect, &named);
+        let stamps = self.find_stamps(&survey, &partitioning)?;
+        let (codes, width) = (survey.codes(stamps), stamps::width(&fields, stamps.start));
+        if let Partitioning::ActiveExpire { layout, end, .. } = &partitioning {
+            (self.definition.layout, self.definition.end) = (layout.clone(), end.clone());
+        }
+        if !has_names {
+            let width = width.max(stamps.start.max(stamps.end.unwrap_or(0)) + 1);
+            self.name_by_position(width, stamps, codes.first().filter(|code| code.1).map(|code| code.0))?;
+        }
+        let name = |at: usize| self.definition.columns[at].name.clone();
+        let (start, end) = (name(stamps.start), stamps.end.map_or(self.definition.end.clone(), name));
+        (self.definition.start, self.definition.end, self.definition.hash) = (start, end, None);
+        self.choose_key(stamps);
+        self.read_dates(stamps);
+
+        let schema = Schema::new(self.definition.clone())?;
+        self.definition.open = match (&options.open, &partitioning) {
+            (Some(open), _) | (_, Partitioning::ActiveExpire { open: Some(open), .. }) => open.clone(),
+            _ => conventions::open_marker(&schema, &self.rows).unwrap_or(Some(fresh::open_marker(schema.dates))),
+        };
+        // A source's rows often end in two dates as well, of their creation and of their last change.
+        let is_vouched_for = options.open.is_some() || options.columns.is_some() && !has_names;
+        let is_null_open = self.definition.open.is_none() && matches!(partitioning, Partitioning::Other) && !has_names;
+        if !(stamps.is_evident || is_vouched_for || is_null_open && self.effort != Effort::Glance)
+            && conventions::ends(&schema, &self.rows).is_none()
+        {
+            return Err(no_stamps());
+        }
+        if let Partitioning::Dated { key, open, dates } = partitioning {
+            let has_open_rows = conventions::open_marker(&schema, &self.rows).is_some();
+            if let Some(newest) = conventions::newest_copy(&schema, &self.rows).filter(|_| open.is_none()) {
+                return Ok(Inferred::Copies(newest));
+            } else if open.is_some() || !has_open_rows || options.layout == Some(LayoutKind::ByEnd) {
+                let dates = dates.unwrap_or(schema.dates);
+                self.definition.layout = Layout::ByEnd { key, open: open.unwrap_or(fresh::open_marker(dates)), dates };
+            }
+        }
+        self.settle_layout(&schema)?;
+        self.find_code(&codes)?;
+        self.note_other_tools(&schema);
+        Ok(Inferred::Table(Box::new(self.definition), self.assumed))
+    }
+
+    fn find_stamps(&self, survey: &Survey<'_>, partitioning: &Partitioning) -> Result<Stamps> {
+        let columns = &self.definition.columns;
+        let position = |given: &Option<String>| {
+            let Some(name) = given else { return Ok(None) };
+            let named = columns.iter().position(|column| column.name.eq_ignore_ascii_case(name));
+            match named.or(names::position(name).filter(|&at| at < survey.width())) {
+                // Where the files have no names, this is what to call the column that is found.
+                None if !columns.is_empty() => Err(Error::unknown("column", name, columns.iter().map(|it| &it.name))),
+                at => Ok(at),
+            }
+        };
+        let start = position(&self.options.start)?;
+        let stamps = match partitioning {
+            Partitioning::ActiveExpire { end, .. } => survey.start_alone(start, end),
+            _ => survey.start_and_end(start, position(&self.options.end)?),
+        };
+        stamps.ok_or_else(no_stamps)
+    }
+
+    /// Names the fields of headerless text: by `--columns`, or else as `col1`, `col2` and so on.
+    fn name_by_position(&mut self, width: usize, stamps: Stamps, code: Option<usize>) -> Result<()> {
+        let options = self.options;
+        let is_name = |name: &&String| names::position(name).is_none();
+        let called =
+            |given: &Option<String>, usual: &str| given.iter().find(is_name).map_or(usual.into(), String::clone);
+        let mut columns: Vec<Column> = (0..width).map(|at| Column::text(names::by_position(at))).collect();
+        let added = [
+            (Some(stamps.start), called(&options.start, "start_date")),
+            (stamps.end, called(&options.end, "end_date")),
+            (code.filter(|&at| at < width), "change_code".into()),
+        ];
+        let mut data: Vec<usize> = (0..width).collect();
+        for (at, name) in added.into_iter().filter_map(|(at, name)| Some((at?, name))) {
+            columns[at].name = name;
+            data.retain(|&other| other != at);
+        }
+        match &options.columns {
+            Some(given) if given.len() != data.len() => {
+                let (given, found) = (given.len(), data.len());
+                return Err(Error::new(format!("--columns names {given} data columns, but the rows have {found}"))
+                    .hint(
+                        "name each in file order; to say where the start is, list it too, and the end or change_code",
+                    ));
+            }
+            Some(given) => data.iter().zip(given).for_each(|(&at, column)| columns[at] = column.clone()),
+            None => {
+                let keys = options.key.iter().flatten().filter(is_name);
+                data.iter().zip(keys).for_each(|(&at, name)| columns[at].name.clone_from(name));
+                let all: Vec<&str> = columns.iter().map(|column| &*column.name).collect();
+                self.assumed.push(format!("the columns are {} (--ddl gives them their names)", all.join(", ")));
+            }
+        }
+        self.definition.columns = columns;
+        Ok(())
+    }
+
+    fn choose_key(&mut self, stamps: Stamps) {
+        let columns = &self.definition.columns;
+        let resolve = |name: &String| {
+            let is_known = columns.iter().any(|column| column.name.eq_ignore_ascii_case(name));
+            let by_position = names::position(name).filter(|_| !is_known).and_then(|at| columns.get(at));
+            by_position.map_or(name, |column| &column.name).clone()
+        };
+        let is_data = |&(at, column): &(usize, &Column)| {
+            at != stamps.start && Some(at) != stamps.end && !names::is_bookkeeping(&column.name)
+        };
+        self.definition.key = match (&self.options.key, columns.iter().enumerate().find(is_data)) {
+            (Some(key), _) => key.iter().map(resolve).collect(),
+            (None, Some((_, first))) => {
+                self.assumed.push(format!("the key is the first column, {} (--key names another)", first.name));
+                vec![first.name.clone()]
+            }
+            (None, None) => Vec::new(),
+        };
+    }
+
+    /// The spelling of dates, and whether they have a time of day.
+    fn read_dates(&mut self, stamps: Stamps) {
+        let starts = || self.rows.iter().filter_map(|(_, fields)| fields.get(stamps.start));
+        self.definition.dates = most_common(starts().filter_map(style_of)).unwrap_or_default();
+        let has_times = starts().filter_map(Spelled::parse).any(Spelled::has_time);
+        if has_times && matches!(self.definition.format, FileFormat::Text) {
+            for at in [stamps.start].into_iter().chain(stamps.end) {
+                self.definition.columns[at].kind = ColumnType::Timestamp;
+            }
+        }
+    }
+
+    fn settle_layout(&mut self, schema: &Schema) -> Result<()> {
+        let Definition { layout, start, end, open, .. } = &self.definition;
+        if self.options.layout.is_some_and(|given| given != LayoutKind::of(layout)) {
+            return Err(Error::new(format!("the files are in the {} layout", layout.name()))
+                .hint("leave out --layout: lalian moves no data to adopt a table"));
+        }
+        let has_times =
+            self.rows.iter().filter_map(|row| Moment::parse(row.1.get(schema.start_at)?)).any(|it| !it.is_date());
+        let usual = if has_times || !layout.stores_end_in_row() { Ends::Exclusive } else { Ends::Inclusive };
+        let open = open.as_deref().map_or("NULL", |open| if open.is_empty() { "nothing" } else { open });
+        self.assumed.push(format!(
+            "{} layout; a version runs from {start} to {end}, which is {open} while it is open",
+            layout.name()
+        ));
+        let shown = conventions::ends(schema, &self.rows);
+        self.definition.ends = self.options.ends.or(shown).unwrap_or(usual);
+        match (self.options.ends, shown) {
+            (Some(_), _) => {}
+            (None, Some(ends)) => self.assumed.push(format!("ends are {ends}, as the versions show")),
+            (None, None) => {
+                self.assumed.push(format!("ends are {usual}, as is usual; the rows do not show it (--ends says)"))
+            }
+        }
+        Ok(())
+    }
+
+    /// An md5 that is not where or what a code is called is data, unless a recipe fits it.
+    fn find_code(&mut self, codes: &[(usize, bool)]) -> Result<()> {
+        let rows: Vec<&Fields<'_>> = self.rows.iter().map(|row| &row.1).collect();
+        for &(at, is_sure) in codes {
+            let Some(column) = self.definition.columns.get(at) else { continue };
+            let coded = Definition { code: Some(column.name.clone()), ..self.definition.clone() };
+            let Ok(schema) = Schema::new(coded.clone()) else { continue };
+            let mut found = recipe::find(&schema, &rows, self.effort);
+            if found.is_none() && !is_sure {
+                continue;
+            }
+            let twins = found.as_mut().and_then(|found| recipe::settle_twins(&schema, &rows, found));
+            let doubt = twins.map_or(String::new(), |(other, taken)| {
+                format!("; {} would fit as well as {} (--hash says)", schema.name(other), schema.name(taken))
+            });
+            let hash: Option<Vec<String>> = found.map(|found| found.iter().map(|&at| schema.name(at).into()).collect());
+            let code = &column.name;
+            self.assumed.extend(match &hash {
+                _ if self.options.hash.is_some() || rows.is_empty() => None,
+                Some(hash) => Some(format!("{code} is the md5 of {}{doubt}", hash.join(", "))),
+                None => Some(format!("no choice of columns gives the codes in {code}, so they are not checked")),
+            });
+            let all = || schema.data.iter().map(|&at| schema.name(at).into()).collect();
+            self.definition = Definition { hash: hash.or(rows.is_empty().then(all)), ..coded };
+            return Ok(());
+        }
+        let schema = Schema::new(self.definition.clone())?;
+        let data = schema.data.iter().map(|&at| schema.name(at)).filter(|name| !names::is_bookkeeping(name));
+        self.definition.hash = Some(data.map(Into::into).collect());
+        Ok(())
+    }
+
+    /// What dbt and dlt add to a table.
+    fn note_other_tools(&mut self, schema: &Schema) {
+        let own = schema.data.iter().filter(|at| !schema.key_at.contains(at)).map(|&at| schema.name(at));
+        self.definition.ignore = own.filter(|name| names::is_bookkeeping(name)).map(Into::into).collect();
+        if !self.definition.ignore.is_empty() && self.options.ignore.is_none() {
+            self.assumed.push(format!("{} are bookkeeping, and make no version", self.definition.ignore.join(" and ")));
+        }
+        if let (Ok(at), None) = (schema.find(names::DBT_IS_DELETED), &self.options.deleted_when) {
+            let mut values = self.rows.iter().filter_map(|(_, fields)| schema.text(fields, at));
+            let value = values.find(|value| value.eq_ignore_ascii_case("true")).map_or("True".into(), Into::into);
+            let marker = DeleteMarker { column: schema.name(at).into(), value };
+            self.assumed.push(format!("a row with {}={} is a delete", marker.column, marker.value));
+            self.definition.deleted_when = Some(marker);
+        }
+    }
+}

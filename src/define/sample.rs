@@ -1,0 +1,151 @@
+//! Some of a table's rows, from all over it, in a time that does not grow with the table.
+
+use memchr::memchr;
+use rayon::prelude::*;
+
+use super::most_common;
+use crate::error::Result;
+use crate::format::{Bytes, Text};
+use crate::model::{Column, Dialect, FileFormat, lines, next_line_start};
+use crate::store::StoredFile;
+
+const DELIMITERS: [u8; 5] = [1, b'\t', b'|', b',', b';'];
+/// Plain text is read in this many windows a file.
+const WINDOWS: usize = 8;
+
+/// How much may be spent on working a table out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Effort {
+    /// To tell a table from another directory.
+    Glance,
+    /// To read a table at once.
+    Quick,
+    /// For a definition that is stored, and that merges will write by.
+    Thorough,
+}
+
+pub(super) struct Sample<'f> {
+    pub format: FileFormat,
+    /// Where the files name them. Of files that differ, the widest has its say.
+    pub columns: Option<Vec<Column>>,
+    /// Whole lines, each piece with its file.
+    pieces: Vec<(&'f StoredFile, Vec<u8>)>,
+}
+
+impl<'f> Sample<'f> {
+    pub fn take(files: &'f [StoredFile], effort: Effort) -> Result<Self> {
+        let (most_files, bytes) = match effort {
+            Effort::Glance => (1, 32 << 10),
+            Effort::Quick => (12, 3 << 20),
+            Effort::Thorough => (48, 32 << 20),
+        };
+        let chosen = spread(&files.iter().filter(|file| file.stamp.size > 0).collect::<Vec<_>>(), most_files);
+        let describe = |file: &&'f StoredFile| {
+            let mut found = describe_text(&file.path, &file.bytes).map_err(|error| error.or_at(&file.path))?;
+            let text = Text::new(file.bytes.clone());
+            // Plain text can be read anywhere, and its first rows are often only its oldest.
+            let is_plain = found.format == FileFormat::Text
+                && [&*text, &*file.bytes].iter().any(|it| it.starts_with(&found.sample));
+            if is_plain && !found.sample.is_empty() {
+                found.sample = windows(&text, bytes / chosen.len());
+            }
+            Ok((*file, found))
+        };
+        let mut described =
+            chosen.par_iter().map(describe).collect::<Vec<Result<_>>>().into_iter().collect::<Result<Vec<_>>>()?;
+        let format = most_common(described.iter().map(|(_, found)| found.format)).unwrap_or_default();
+        described.retain(|(_, found)| (found.format == FileFormat::Text) == (format == FileFormat::Text));
+        let columns = described.iter().filter_map(|(_, found)| found.columns.clone()).max_by_key(Vec::len);
+        Ok(Self { format, columns, pieces: described.into_iter().map(|(file, found)| (file, found.sample)).collect() })
+    }
+
+    /// Each line that is not blank, with its file.
+    pub fn lines(&self) -> impl Iterator<Item = (&'f StoredFile, &[u8])> {
+        let all = self.pieces.iter().flat_map(|(file, text)| lines(text).map(|(_, line)| (*file, line)));
+        all.filter(|(_, line)| !line.is_empty())
+    }
+
+    pub fn dialect(&self, files: &[StoredFile], effort: Effort) -> Dialect {
+        if self.format != FileFormat::Text {
+            return Dialect::escaped_tabs();
+        }
+        let count = self.lines().count();
+        let is_in_most =
+            |byte: &u8| self.lines().filter(|(_, line)| memchr(*byte, line).is_some()).count() * 2 >= count;
+        let plain = Dialect::plain(DELIMITERS.into_iter().find(is_in_most).filter(|_| count > 0).unwrap_or(b'\t'));
+        let escaped = Dialect { delimiter: plain.delimiter, ..Dialect::escaped_tabs() };
+        // lalian says so in the names of the files that it writes with escapes.
+        if files.iter().any(|file| file.path.ends_with("-escaped")) {
+            return escaped;
+        }
+        let of_sample = self.pieces.iter().map(|(_, text)| Backslashes::of(text, plain.delimiter));
+        let mut seen = of_sample.fold(Backslashes::None, Backslashes::max);
+        if effort == Effort::Thorough {
+            // A compressed file's bytes are no text, and its sample has had its say.
+            let is_text = |file: &&StoredFile| simdutf8::basic::from_utf8(&file.bytes).is_ok();
+            let of_files = files.par_iter().filter(is_text).map(|file| Backslashes::of(&file.bytes, plain.delimiter));
+            seen = of_files.reduce(|| seen, Backslashes::max);
+        }
+        if seen == Backslashes::Escapes { escaped } else { plain }
+    }
+}
+
+/// What the backslashes in some text are. Later kinds overrule earlier ones.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Backslashes {
+    /// Or only `\N`.
+    None,
+    /// Each is one that Hive's `ESCAPED BY` writes.
+    Escapes,
+    /// One is not.
+    Data,
+}
+
+impl Backslashes {
+    fn of(mut text: &[u8], delimiter: u8) -> Self {
+        let mut seen = Self::None;
+        while let Some(at) = memchr(b'\\', text) {
+            match text[at + 1..] {
+                [b'N'] => {}
+                [b'N', next, ..] if next == delimiter || matches!(next, b'\n' | b'\r') => {}
+                [next, ..] if next == delimiter || matches!(next, b'\\' | b'n' | b'r') => seen = Self::Escapes,
+                _ => return Self::Data,
+            }
+            text = &text[at + 2..];
+        }
+        seen
+    }
+}
+
+/// At most `most` of the items, evenly spaced, the first and the last among them.
+pub(super) fn spread<T: Copy>(items: &[T], most: usize) -> Vec<T> {
+    match items.len() {
+        count if count <= most => items.to_vec(),
+        count => (0..most).map(|index| items[index * (count - 1) / (most - 1).max(1)]).collect(),
+    }
+}
+
+/// About `size` bytes of whole lines, from the start to the end of the text.
+fn windows(text: &[u8], size: usize) -> Vec<u8> {
+    if text.len() <= size {
+        return text.to_vec();
+    }
+    let (width, mut sample, mut end) = (size / WINDOWS, Vec::with_capacity(size), 0);
+    for index in 0..WINDOWS {
+        let start =
+            if index == 0 { 0 } else { next_line_start(text, (text.len() - width) * index / (WINDOWS - 1)).max(end) };
+        end = next_line_start(text, start + width);
+        sample.extend_from_slice(&text[start..end]);
+    }
+    sample
+}
+
+struct Description {
+    format: FileFormat,
+    columns: Option<Vec<Column>>,
+    sample: Vec<u8>,
+}
+
+fn describe_text(_: &str, bytes: &Bytes) -> Result<Description> {
+    Ok(Description { format: FileFormat::Text, columns: None, sample: bytes[..next_line_start(bytes, 0)].to_vec() })
+}
