@@ -1,14 +1,15 @@
 //! One row of an extract as the table would store it, or the reason why it cannot be.
 
-use memchr::memchr;
+use std::ops::Range;
 
-use super::SkippedKey;
-use super::header::Shape;
-use super::syntax::{Cells, SourceRecord};
-use crate::model::{ColumnType, Key, Moment, Schema};
+use memchr::{memchr, memchr_iter};
+
+use super::shape::Shape;
+use super::typed::{Fault, Habits, SKIP};
+use super::{SkippedKey, SourceFile};
+use crate::format::SourceRecord;
+use crate::model::{ColumnType, Fields, Key, Moment, Schema};
 use crate::wording::{counted, quoted};
-
-const SKIP: &str = "mend the row, or keep such rows with the run with --skip-bad-rows";
 
 pub struct BadRow {
     pub column: Option<String>,
@@ -20,127 +21,204 @@ pub struct BadRow {
 pub struct Converter<'a> {
     schema: &'a Schema,
     shape: &'a Shape,
-    /// The chunk's plain rows are already as the table stores them.
-    verbatim: bool,
+    habits: Habits,
+    /// No value in the chunk needs an escape, except one in quotes that has a delimiter or a line break.
+    is_clean: bool,
     is_utf8: bool,
+    /// The fields are the table's, in its order.
+    is_in_order: bool,
+    /// The positions of the columns whose type can refuse or respell a value.
+    checked: Vec<usize>,
     row: Vec<u8>,
+    /// Where each stored position's field is in `row`.
+    spans: Vec<Range<usize>>,
     key: Vec<u8>,
-    spelled: Vec<u8>,
 }
 
 impl<'a> Converter<'a> {
-    /// For the rows of `chunk`. What holds of all of it is checked once here.
-    pub fn new(schema: &'a Schema, shape: &'a Shape, chunk: &[u8]) -> Self {
-        let (source, table) = (&shape.syntax.dialect, &schema.dialect);
-        let in_order = shape.fields.iter().copied().eq((0..shape.width).map(Some));
-        let verbatim = in_order
-            && !chunk.is_empty()
-            && schema.data.iter().all(|&at| matches!(schema.columns[at].kind, ColumnType::Text | ColumnType::Other(_)))
-            && (source.delimiter, &source.null) == (table.delimiter, &table.null)
-            && [source.escape, table.escape].into_iter().flatten().all(|escape| memchr(escape, chunk).is_none());
-        let is_utf8 = simdutf8::basic::from_utf8(chunk).is_ok();
-        Self { schema, shape, verbatim, is_utf8, row: Vec::new(), key: Vec::new(), spelled: Vec::new() }
+    /// For the rows of `chunk`, or for any rows without one. What holds of all of it is checked once here.
+    pub fn new(schema: &'a Schema, file: &'a SourceFile, chunk: Option<&[u8]>) -> Self {
+        let SourceFile { shape, habits, .. } = file;
+        let is_checked = |&at: &usize| !matches!(schema.columns[at].kind, ColumnType::Text | ColumnType::Other(_));
+        Self {
+            schema,
+            shape,
+            habits: *habits,
+            is_clean: chunk.is_some_and(|chunk| is_clean(chunk, schema, shape)),
+            is_utf8: chunk.is_some_and(|chunk| simdutf8::basic::from_utf8(chunk).is_ok()),
+            is_in_order: shape.fields.iter().copied().eq((0..shape.width).map(Some)),
+            checked: schema.data.iter().copied().filter(is_checked).collect(),
+            row: Vec::new(),
+            spans: vec![0..0; shape.fields.len()],
+            key: Vec::new(),
+        }
     }
 
     /// The row's encoded key, and its text.
     #[inline]
     pub fn convert<'s>(&'s mut self, record: &SourceRecord<'s>) -> Result<(&'s [u8], &'s [u8]), Box<BadRow>> {
-        let schema = self.schema;
-        if record.cells.count() != self.shape.width {
-            return Err(self.unreadable(record));
-        }
-        let converted;
-        let fields = match &record.cells {
-            Cells::Plain(fields) if self.verbatim && self.is_utf8 => fields,
-            cells => {
-                self.write_row(cells)?;
-                converted = schema.split(&self.row);
-                &converted
-            }
+        let (schema, source) = (self.schema, &self.shape.syntax.dialect);
+        let fields = match &record.fields {
+            Ok(fields) if fields.count() == self.shape.width && self.shape.unnamed.is_empty() => fields,
+            _ => self.check_width(record)?,
         };
-        let is_missing = |&&at: &&usize| fields.get(at).is_none_or(|raw| raw.is_empty() || schema.dialect.is_null(raw));
-        if let Some(&at) = schema.key_at.iter().find(is_missing) {
-            let column = Some(schema.name(at).into());
-            return Err(Box::new(BadRow {
-                column,
-                cause: "the key is NULL or empty".into(),
-                hint: SKIP,
-                key: SkippedKey::Missing,
-            }));
+        let is_stored_form = record.is_bare && self.is_as_stored(fields);
+        if !is_stored_form {
+            self.write_row(fields, record.is_bare)?;
+        } else if source.delimiter != schema.dialect.delimiter {
+            let (from, to) = (source.delimiter, schema.dialect.delimiter);
+            self.row.clear();
+            self.row.extend(record.raw.iter().map(|&byte| if byte == from { to } else { byte }));
+        }
+        let row = if is_stored_form && source.delimiter == schema.dialect.delimiter { record.raw } else { &self.row };
+        self.key.clear();
+        let mut has_escapes = false;
+        for &at in &schema.key_at {
+            let raw = if is_stored_form { fields.get(at).unwrap_or_default() } else { &row[self.spans[at].clone()] };
+            if raw.is_empty() || schema.dialect.is_null(raw) {
+                let (column, cause) = (Some(schema.name(at).into()), "the key is NULL or empty".into());
+                return Err(Box::new(BadRow { column, cause, hint: SKIP, key: SkippedKey::Missing }));
+            }
+            has_escapes |= !is_stored_form && raw.iter().any(|&byte| Some(byte) == schema.dialect.escape);
+            Key::push_field(Some(raw), &mut self.key);
+        }
+        if has_escapes {
+            self.key.clear();
+            schema.push_key(&schema.split(row), &mut self.key);
         }
         if let Some(at) = schema.valid_from_at {
-            let value = schema.value(fields, at);
+            let value = schema.value(&schema.split(row), at);
             if value.as_deref().and_then(Moment::parse).is_none() {
                 let shown = value.map_or("NULL".into(), |value| quoted(&value));
-                return Err(self.bad(
-                    &record.cells,
-                    at,
-                    format!("{shown} is not a date or a timestamp, so the version has no start"),
-                    SKIP,
-                ));
+                let cause = format!("{shown} is not a date or a timestamp, so the version has no start");
+                return Err(self.bad(fields, at, (cause, SKIP)));
             }
         }
-        self.key.clear();
-        schema.push_key(fields, &mut self.key);
-        Ok((&self.key, fields.line()))
+        Ok((&self.key, row))
     }
 
-    fn write_row(&mut self, cells: &Cells<'_>) -> Result<(), Box<BadRow>> {
+    /// Whether the row is already as the table stores it, but for the delimiter.
+    #[inline]
+    fn is_as_stored(&self, fields: &Fields<'_>) -> bool {
+        let is_spelled = |&at: &usize| {
+            let (kind, raw) = (&self.schema.columns[at].kind, fields.get(at).unwrap_or_default());
+            self.schema.dialect.is_null(raw) || kind.is_spelled(raw) && !self.habits.doubts(kind, raw)
+        };
+        self.is_in_order && self.is_clean && self.is_utf8 && self.checked.iter().all(is_spelled)
+    }
+
+    fn write_row(&mut self, fields: &Fields<'_>, is_bare: bool) -> Result<(), Box<BadRow>> {
+        // A clean chunk's values can only have the source's own delimiter or a line break, and only in quotes.
+        let delimiter = self.schema.dialect.delimiter;
+        let is_special = |byte: u8| (byte == b'\n') | (byte == b'\r') | (byte == delimiter);
+        let is_plain =
+            self.is_clean && (is_bare || !fields.line().iter().fold(false, |found, &byte| found | is_special(byte)));
         self.row.clear();
+        let mut data = self.schema.data.iter().peekable();
         for at in 0..self.shape.fields.len() {
-            if at > 0 {
-                self.row.push(self.schema.dialect.delimiter);
+            let start = self.row.len();
+            if data.next_if_eq(&&at).is_some() {
+                self.write_field(fields, at, is_plain).map_err(|fault| self.bad(fields, at, fault))?;
             }
-            if self.shape.fields[at].is_some() || self.schema.data.contains(&at) {
-                self.write_field(cells, at).map_err(|(cause, hint)| self.bad(cells, at, cause, hint))?;
+            self.spans[at] = start..self.row.len();
+            self.row.push(delimiter);
+        }
+        self.row.pop();
+        Ok(())
+    }
+
+    #[inline]
+    fn write_field(&mut self, fields: &Fields<'_>, at: usize, is_plain: bool) -> Result<(), Fault> {
+        let (kind, dialect) = (&self.schema.columns[at].kind, &self.schema.dialect);
+        let value = self.shape.fields[at].and_then(|index| self.shape.syntax.value(fields, index));
+        match value.as_deref().filter(|text| !text.is_empty() || !kind.is_typed()) {
+            None => self.row.extend_from_slice(dialect.null.as_bytes()),
+            Some(text) if !self.is_utf8 && str::from_utf8(text).is_err() => {
+                let cause = format!("{} is not UTF-8, nor text in an encoding that was named", quoted(text));
+                return Err((cause, "name the file's encoding, as in `--encoding gbk`"));
             }
+            Some(text) if kind.is_typed() => {
+                let start = self.row.len();
+                if !self.habits.spell(kind, text, &mut self.row)? {
+                    self.row.extend_from_slice(dialect.null.as_bytes());
+                } else if b" +-.:".contains(&dialect.delimiter) || dialect.delimiter.is_ascii_alphanumeric() {
+                    let spelled = self.row.split_off(start);
+                    self.encode(&spelled)?;
+                }
+            }
+            Some(text) if !kind.is_spelled(text) => {
+                return Err((format!("{} is too long for {kind}", quoted(text)), SKIP));
+            }
+            Some(text) if is_plain => self.row.extend_from_slice(text),
+            Some(text) => self.encode(text)?,
         }
         Ok(())
     }
 
     #[inline]
-    fn write_field(&mut self, cells: &Cells<'_>, at: usize) -> Result<(), (String, &'static str)> {
-        let kind = &self.schema.columns[at].kind;
-        let value = self.shape.fields[at].and_then(|index| self.shape.syntax.value(cells, index));
-        let value = match value.as_deref().filter(|text| !text.is_empty() || !kind.is_typed()) {
-            Some(text) if !self.is_utf8 && str::from_utf8(text).is_err() => {
-                return Err((
-                    format!("{} is not UTF-8", quoted(text)),
-                    "name the file's encoding, as in `--encoding gbk`",
-                ));
-            }
-            Some(text) if *kind != ColumnType::Text => {
-                self.spelled.clear();
-                let unfit = if kind.is_typed() { "is not a valid" } else { "is too long for" };
-                kind.spell(text, &mut self.spelled)
-                    .ok_or_else(|| (format!("{} {unfit} {kind}", quoted(text)), SKIP))?;
-                Some(&self.spelled[..])
-            }
-            other => other,
-        };
-        let unstorable = |cause| (format!("{} {cause}", quoted(value.unwrap_or_default())), SKIP);
-        self.schema.dialect.encode(value, &mut self.row).map_err(unstorable)
+    fn encode(&mut self, text: &[u8]) -> Result<(), Fault> {
+        self.schema
+            .dialect
+            .encode(Some(text), &mut self.row)
+            .map_err(|cause| (format!("{} {cause}", quoted(text)), SKIP))
     }
 
-    #[cold]
-    fn unreadable(&self, record: &SourceRecord<'_>) -> Box<BadRow> {
-        let cause = match record.cells {
-            Cells::Broken(cause) => cause.into(),
-            _ => format!("the row has {}, not {}", counted(record.cells.count() as u64, "field"), self.shape.width),
-        };
-        Box::new(BadRow { column: None, cause, hint: SKIP, key: SkippedKey::Unreadable })
+    fn check_width<'r, 's>(&self, record: &'r SourceRecord<'s>) -> Result<&'r Fields<'s>, Box<BadRow>> {
+        let Shape { width, unnamed, syntax, .. } = self.shape;
+        let unreadable = |cause, hint| Box::new(BadRow { column: None, cause, hint, key: SkippedKey::Unreadable });
+        let fields = record.fields.as_ref().map_err(|cause| unreadable(cause.to_string(), SKIP))?;
+        if fields.count() > *width || (fields.count()..*width).any(|index| !unnamed.contains(&index)) {
+            let cause = format!("the row has {}, not {width}", counted(fields.count() as u64, "field"));
+            return Err(unreadable(
+                cause,
+                match fields.count() {
+                    1 => {
+                        "mend the row, name the separator with --delimiter, or keep such rows with the run with --skip-bad-rows"
+                    }
+                    _ => SKIP,
+                },
+            ));
+        }
+        let stray =
+            |&index: &usize| Some((index, syntax.value(fields, index).filter(|text| !text.trim_ascii().is_empty())?));
+        match unnamed.iter().find_map(stray) {
+            Some((index, text)) => Err(unreadable(
+                format!("field {} holds {}, but the header gives it no name", index + 1, quoted(&text)),
+                "name that column in the header, or remove it",
+            )),
+            None => Ok(fields),
+        }
     }
 
     /// A row whose fields can be told apart, with a fault in the column at `at`.
     #[cold]
-    fn bad(&self, cells: &Cells<'_>, at: usize, cause: String, hint: &'static str) -> Box<BadRow> {
+    fn bad(&self, fields: &Fields<'_>, at: usize, (cause, hint): Fault) -> Box<BadRow> {
         let key_value = |&at: &usize| {
-            let (text, mut spelled) = (self.shape.syntax.value(cells, self.shape.fields[at]?)?, Vec::new());
+            let (text, mut spelled) = (self.shape.syntax.value(fields, self.shape.fields[at]?)?, Vec::new());
+            let kind = &self.schema.columns[at].kind;
             str::from_utf8(&text).ok()?;
-            self.schema.columns[at].kind.spell(&text, &mut spelled).map(|()| spelled)
+            let is_read = match kind.is_typed() {
+                true => self.habits.spell(kind, &text, &mut spelled) == Ok(true),
+                false => kind.spell(&text, &mut spelled).is_some(),
+            };
+            is_read.then_some(spelled)
         };
         let values: Option<Vec<_>> = self.schema.key_at.iter().map(key_value).collect();
         let key = values.map_or(SkippedKey::Unreadable, |values| SkippedKey::Known(Key::from_values(values)));
         Box::new(BadRow { column: Some(self.schema.name(at).into()), cause, hint, key })
     }
+}
+
+/// Whether the chunk has none of the table's special bytes, except as separators and in fields that are `\N`.
+fn is_clean(chunk: &[u8], schema: &Schema, shape: &Shape) -> bool {
+    let (source, table) = (&shape.syntax.dialect, &schema.dialect);
+    let is_edge = |at: usize| chunk.get(at).is_none_or(|&byte| [source.delimiter, b'\n', b'\r'].contains(&byte));
+    // In quotes, this could be part of a value.
+    let may_be_quoted = shape.syntax.quotes && memchr(b'"', chunk).is_some();
+    let is_null = |at: usize| chunk[at..].starts_with(br"\N") && is_edge(at.wrapping_sub(1)) && is_edge(at + 2);
+    let is_only_in_nulls = |byte| memchr_iter(byte, chunk).all(|at| !may_be_quoted && is_null(at));
+    source.null == r"\N"
+        && table.null == r"\N"
+        && (source.delimiter == table.delimiter || memchr(table.delimiter, chunk).is_none())
+        && [source.escape, table.escape, may_be_quoted.then_some(b'\\')].into_iter().flatten().all(is_only_in_nulls)
 }

@@ -1,118 +1,133 @@
-//! How one file of an extract is laid out: its separator, its header, and which field is which column.
+//! Whether a text extract has a header, and where. A header never becomes a row, nor a row a header or a title.
 
 use super::ReadOptions;
-use super::syntax::{self, SourceRecord, Syntax};
+use super::shape::Names;
 use crate::error::{Error, Result};
-use crate::format::Text;
-use crate::model::{Column, ColumnType, Dialect, Schema, Spelled, lines};
-use crate::store::StoredFile;
+use crate::format::{Heading, SEPARATORS, SourceRecord, Syntax, Text, is_value, top_rows};
+use crate::model::{Dialect, Moment, Schema};
+use crate::wording::quoted;
 
-const SEPARATORS: [u8; 5] = [b'\t', 1, b',', b';', b'|'];
+const SETTLE: &str = "if it is a row, add `--header no`; if it is a header, add `--header yes`";
 
-#[derive(Clone, Debug)]
-pub struct Shape {
-    pub syntax: Syntax,
-    /// The offset of the first row.
-    pub first_row: usize,
-    /// The number of fields in a row.
-    pub width: usize,
-    /// For each stored position up to the last data column, the field that fills it.
-    pub fields: Vec<Option<usize>>,
-    /// Names in the header that are no column of the table.
-    pub unknown: Vec<String>,
-}
-
-impl Shape {
-    pub fn of(text: &Text, schema: &Schema, options: &ReadOptions) -> Result<Self> {
-        let separator = options.delimiter.or(options.dialect.as_ref().map(|dialect| dialect.delimiter));
-        let syntax = Syntax::csv(separator.unwrap_or_else(|| guess_separator(text)));
-        let first = syntax.records(text, 0..text.len()).next();
-        let names = first.as_ref().map(|record| names_in(&syntax, record)).unwrap_or_default();
-        let names_key = schema.key_at.iter().all(|&at| names.iter().any(|name| same_name(name, schema.name(at))));
-        let is_hive = matches!(syntax.dialect.delimiter, b'\t' | 1) || options.dialect.is_some();
-        match (first.map(|record| record.offset + record.raw.len()), options.header) {
-            (Some(end), Some(true)) => Self::by_header(syntax, end, &names, schema, options),
-            (Some(end), None) if names_key => Self::by_header(syntax, end, &names, schema, options),
-            (Some(_), None) if !is_hive => Err(Error::new("the first line does not name the table's columns")
-                .hint("if it is a row, add `--header no`; if it is a header, add `--header yes`")),
-            _ if is_hive => {
-                let dialect = options.dialect.clone().unwrap_or_else(|| Dialect::plain(syntax.dialect.delimiter));
-                Ok(Self::by_position(Syntax { dialect, quotes: false }, 0, schema))
-            }
-            _ => Ok(Self::by_position(syntax, 0, schema)),
+pub fn find(name: &str, text: &Text, names: &Names<'_>, options: &ReadOptions) -> Result<Option<Heading>> {
+    check_is_text(text)?;
+    if options.header == Some(false) {
+        return Ok(None);
+    }
+    let place = |offset| format!("{name}:{}", text.line_at(offset));
+    let given = options.separator();
+    let named = separators(options).filter_map(|separator| by_names(text, &Syntax::csv(separator), names));
+    match (named.rev().max_by_key(|&(matches, _)| matches), options.header) {
+        (Some((_, heading)), Some(_)) => Ok(Some(heading)),
+        (Some((_, heading)), None) => match row_above(text, &heading) {
+            Some(offset) => Err(Error::new(format!(
+                "this looks like a row, but the header comes after it, on line {}",
+                text.line_at(heading.offset)
+            ))
+            .at(place(offset))
+            .hint("put the header first; or add `--header yes` to pass over all that is above it")),
+            None => Ok(Some(heading)),
+        },
+        (None, Some(_)) => Ok(Heading::first(text, given)),
+        (None, None) => {
+            let syntax = syntax_of_rows(name, text, names.schema(), options);
+            let rows = top_rows(&syntax, text);
+            let Some(first) = rows.first().filter(|_| options.dialect.is_none()) else { return Ok(None) };
+            let cause = match syntax.quotes {
+                true if rows.iter().any(|row| str::from_utf8(row.raw).is_err()) => {
+                    let error = Error::new("no line names the table's columns, and the text is not UTF-8");
+                    return Err(error.hint("name the file's encoding, as in `--encoding gbk`"));
+                }
+                true => "does not name the table's columns",
+                false if may_be_header(&syntax, &rows, names) => {
+                    "may be a header, but does not name the table's columns"
+                }
+                false => return Ok(None),
+            };
+            Err(Error::new(format!("the first line, {}, {cause}", quoted(first.raw)))
+                .at(place(first.offset))
+                .hint(SETTLE))
         }
     }
+}
 
-    fn by_position(syntax: Syntax, first_row: usize, schema: &Schema) -> Self {
-        let fields = fields_by(schema, |at| schema.data.iter().position(|&data| data == at));
-        Self { syntax, first_row, width: schema.data.len(), fields, unknown: Vec::new() }
+pub fn check_is_text(text: &[u8]) -> Result<()> {
+    let start = &text[..text.len().min(256)];
+    if start.len() < 8 || memchr::memchr_iter(0, start).count() * 4 <= start.len() {
+        return Ok(());
     }
+    Err(Error::new("it is full of NUL bytes, so it is not UTF-8 text")
+        .hint("if it is UTF-16 with no BOM, add `--encoding utf-16le` or `--encoding utf-16be`"))
+}
 
-    fn by_header(
-        syntax: Syntax,
-        first_row: usize,
-        names: &[String],
-        schema: &Schema,
-        options: &ReadOptions,
-    ) -> Result<Self> {
-        let fields = fields_by(schema, |at| names.iter().position(|name| same_name(name, schema.name(at))));
-        if fields.iter().all(Option::is_none) {
-            return Ok(Self::by_position(syntax, first_row, schema));
+fn separators(options: &ReadOptions) -> impl DoubleEndedIterator<Item = u8> {
+    options.separator().map_or(SEPARATORS.to_vec(), |given| vec![given]).into_iter()
+}
+
+/// The first row that names the table's columns, and how many it names.
+fn by_names(text: &[u8], syntax: &Syntax, names: &Names<'_>) -> Option<(usize, Heading)> {
+    let (schema, mut weak) = (names.schema(), None);
+    let padded = Syntax { is_padded: true, ..syntax.clone() };
+    for row in top_rows(&padded, text) {
+        let heading = Heading::read(syntax, text, &row);
+        let found: Vec<usize> = names.find(&heading.names).into_iter().flatten().collect();
+        let has_key = schema.key_at.iter().all(|at| found.contains(at));
+        if found.len() * 2 > schema.data.len() && (has_key || !heading.has_values) {
+            return Some((found.len(), heading));
         }
-        let unknown = names.iter().enumerate().filter(|(index, _)| !fields.contains(&Some(*index)));
-        let unknown: Vec<String> = unknown.map(|(_, name)| name.clone()).collect();
-        let absent: Vec<&str> =
-            schema.data.iter().filter(|&&at| fields[at].is_none()).map(|&at| schema.name(at)).collect();
-        if !options.evolve && (!unknown.is_empty() || !absent.is_empty()) {
-            let message = format!(
-                "the columns are not the table's: new [{}], absent [{}]",
-                unknown.join(", "),
-                absent.join(", ")
-            );
-            return Err(Error::new(message).hint("add --evolve to append new columns and read absent ones as NULL"));
-        }
-        Ok(Self { syntax, first_row, width: names.len(), fields, unknown })
-    }
-}
-
-fn fields_by(schema: &Schema, field_of: impl Fn(usize) -> Option<usize>) -> Vec<Option<usize>> {
-    let length = schema.data.last().map_or(0, |last| last + 1);
-    (0..length).map(|at| field_of(at).filter(|_| schema.data.contains(&at))).collect()
-}
-
-fn guess_separator(text: &[u8]) -> u8 {
-    let first = lines(text).map(|(_, line)| line).find(|line| !line.is_empty()).unwrap_or_default();
-    SEPARATORS.into_iter().find(|separator| first.contains(separator)).unwrap_or(b'\t')
-}
-
-fn names_in(syntax: &Syntax, header: &SourceRecord<'_>) -> Vec<String> {
-    let name =
-        |index| String::from_utf8_lossy(&syntax.value(&header.cells, index).unwrap_or_default()).trim().to_owned();
-    (0..header.cells.count()).map(name).collect()
-}
-
-fn same_name(a: &str, b: &str) -> bool {
-    a.eq_ignore_ascii_case(b)
-}
-
-/// The columns of an extract with a header. All are text, except non-key ones that hold only ISO dates or timestamps.
-pub fn guess_columns(file: &StoredFile, key: &[String], options: &ReadOptions) -> Result<Vec<Column>> {
-    let text = syntax::decode(file, options)?;
-    let syntax = Syntax::csv(options.delimiter.unwrap_or_else(|| guess_separator(&text)));
-    let mut records = syntax.records(&text, 0..text.len());
-    let names = records.next().map(|header| names_in(&syntax, &header)).unwrap_or_default();
-    let is_key = |name: &String| key.iter().any(|key| same_name(key, name));
-    let mut kinds: Vec<Option<ColumnType>> =
-        names.iter().map(|name| is_key(name).then_some(ColumnType::Text)).collect();
-    for record in records {
-        for (index, kind) in kinds.iter_mut().enumerate().filter(|(_, kind)| **kind != Some(ColumnType::Text)) {
-            let Some(value) = syntax.value(&record.cells, index).filter(|value| !value.is_empty()) else { continue };
-            *kind = Some(match Spelled::parse(&value).filter(|_| value[4] == b'-') {
-                Some(spelled) if spelled.has_time() => ColumnType::Timestamp,
-                Some(_) => kind.take().unwrap_or(ColumnType::Date),
-                None => ColumnType::Text,
-            });
+        // Most columns may have changed. Then it must not look like a row, nor come below one.
+        let is_like_header = !heading.has_values && (has_key || found.len() > 1 && found.len() * 2 > heading.named());
+        if weak.is_none() && is_like_header && row_above(text, &heading).is_none() {
+            weak = Some((found.len(), heading));
         }
     }
-    Ok(names.into_iter().zip(kinds).map(|(name, kind)| Column { name, kind: kind.unwrap_or_default() }).collect())
+    weak
+}
+
+/// Where the first line above a header is that has too much in it to be a title.
+fn row_above(text: &[u8], heading: &Heading) -> Option<usize> {
+    let Heading { syntax, names, .. } = heading;
+    let is_row = |row: &SourceRecord<'_>| {
+        let values = row.fields.iter().flat_map(|fields| (0..fields.count()).map(|index| syntax.value(fields, index)));
+        let filled = values.filter(|value| value.as_ref().is_none_or(|text| !text.trim_ascii().is_empty())).count();
+        row.width() == names.len() && filled * 2 > heading.named()
+    };
+    syntax.records(text, 0..heading.offset).find(is_row).map(|row| row.offset)
+}
+
+/// Hive's text has no header. But a first line of words may be one: if it has a column's name, or stands above dates or numbers.
+fn may_be_header(syntax: &Syntax, rows: &[SourceRecord<'_>], names: &Names<'_>) -> bool {
+    let rows: Vec<_> = rows.iter().filter_map(|row| row.fields.as_ref().ok()).collect();
+    let Some((first, below)) = rows.split_first() else { return false };
+    let is_word = |raw: &[u8]| !raw.is_empty() && !raw.iter().any(u8::is_ascii_digit) && !syntax.dialect.is_null(raw);
+    let heads = |least: usize, is_like: fn(&[u8]) -> bool| {
+        let is_column = |index| below.iter().all(|row| row.get(index).is_some_and(is_like));
+        below.len() >= least && (0..first.count()).any(is_column)
+    };
+    let words: Vec<_> = first.iter().map(String::from_utf8_lossy).collect();
+    first.iter().all(is_word)
+        && (names.find(&words).iter().any(Option::is_some)
+            || heads(1, |raw| Moment::parse(raw).is_some())
+            || heads(3, is_value))
+}
+
+/// How to read text with no header: by the separator that gives the most rows the table's width.
+pub fn syntax_of_rows(name: &str, text: &[u8], schema: &Schema, options: &ReadOptions) -> Syntax {
+    let syntax_for = |separator| match &options.dialect {
+        Some(dialect) => Syntax::hive(Dialect { delimiter: separator, ..dialect.clone() }),
+        None if matches!(separator, b'\t' | 1) => Syntax::hive(Dialect::plain(separator)),
+        None => Syntax::csv(separator),
+    };
+    let is_named_csv = name.to_lowercase().contains(".csv");
+    let fit = |syntax: &Syntax| {
+        let rows = top_rows(syntax, text);
+        let whole = rows.iter().filter(|row| row.width() == schema.data.len()).count();
+        let divided = rows.iter().filter(|row| row.width() > 1).count();
+        match schema.data.len() {
+            // Any separator that is not there fits one column, so Hive's count against the file, and others are data.
+            1 => (usize::from(syntax.quotes == is_named_csv), divided, syntax.dialect.delimiter == b','),
+            _ => (whole, divided, divided == 0 && is_named_csv && syntax.quotes),
+        }
+    };
+    separators(options).map(syntax_for).rev().max_by_key(fit).expect("there is always a separator to try")
 }

@@ -1,23 +1,26 @@
 //! From a source's bytes to a batch's rows, in the table's own dialect and dealt out by key.
 
 mod convert;
+mod guess;
 mod header;
-mod quoted;
+mod lenient;
+mod shape;
 mod sources;
-mod syntax;
+mod typed;
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-pub use header::guess_columns;
+pub use guess::guess_columns;
 pub use sources::{Batch, Found, date_in_name, find_batches};
 
 use self::convert::{BadRow, Converter};
-use self::header::Shape;
+use self::shape::Shape;
+use self::typed::Habits;
 use crate::error::{Error, Result};
-use crate::format::Text;
+use crate::format::{SourceRecord, Text, read_content};
 use crate::model::{Column, Dialect, FileId, Key, Place, Row, Schema};
 use crate::progress::Progress;
 use crate::sort::{Dealer, Ranges, Scratch, Shuffle};
@@ -31,10 +34,22 @@ pub struct ReadOptions {
     pub header: Option<bool>,
     /// The dialect of headerless text, from the source's DDL.
     pub dialect: Option<Dialect>,
+    /// The columns of a file that does not name them, from the source's DDL.
+    pub columns: Option<Vec<Column>>,
+    /// Whether `01/02/2019` is in February.
+    pub day_first: Option<bool>,
+    /// `.` or `,`.
+    pub decimal_mark: Option<u8>,
     /// Keep bad rows with the run, and do not refuse the batch.
     pub skip_bad_rows: bool,
     /// Accept columns that the table lacks, and the absence of some that it has.
     pub evolve: bool,
+}
+
+impl ReadOptions {
+    fn separator(&self) -> Option<u8> {
+        self.delimiter.or(self.dialect.as_ref().map(|dialect| dialect.delimiter))
+    }
 }
 
 /// A batch's files, with their headers read.
@@ -48,6 +63,27 @@ struct SourceFile {
     name: String,
     text: Text,
     shape: Shape,
+    habits: Habits,
+}
+
+impl SourceFile {
+    fn open(file: &StoredFile, schema: &Schema, options: &ReadOptions) -> Result<Self> {
+        let content = read_content(&file.path, &file.bytes, options.encoding.as_deref())?;
+        let shape = Shape::of(&file.path, &content, schema, options)?;
+        // The numbers of ORC and Parquet are as Hive spells them, whatever the batch's text files have.
+        let decimal_mark = options.decimal_mark.filter(|_| content.columns.is_none());
+        let habits = Habits::of(shape.syntax.dialect.delimiter, options.day_first, decimal_mark);
+        Ok(Self { name: file.path.clone(), text: content.text, shape, habits })
+    }
+
+    /// Leaves out blank rows, and the header where it comes again, as in files that were joined.
+    #[inline]
+    fn rows(&self, span: Range<usize>) -> impl Iterator<Item = SourceRecord<'_>> {
+        let Shape { syntax, header, width, .. } = &self.shape;
+        let header = Some(&self.text[header.clone()]).filter(|header| *width > 1 && !header.is_empty());
+        let is_header = move |raw: &[u8]| header == Some(raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(raw));
+        syntax.records(&self.text, span).filter(move |record| !syntax.is_blank(record) && !is_header(record.raw))
+    }
 }
 
 /// A batch's rows, each in the range of its key.
@@ -76,15 +112,11 @@ pub enum SkippedKey {
 impl Extract {
     /// Reads the files' headers, and cuts them into chunks of about `chunk` bytes.
     pub fn open(files: &[StoredFile], schema: &Schema, options: &ReadOptions, chunk: usize) -> Result<Self> {
-        let open = |file: &StoredFile| {
-            let text = syntax::decode(file, options)?;
-            let shape = Shape::of(&text, schema, options).map_err(|error| error.or_at(format!("{}:1", file.path)))?;
-            Ok(SourceFile { name: file.path.clone(), text, shape })
-        };
+        let open = |file: &StoredFile| SourceFile::open(file, schema, options).map_err(|error| error.or_at(&file.path));
         let files: Vec<SourceFile> =
             files.par_iter().map(open).collect::<Vec<Result<_>>>().into_iter().collect::<Result<_>>()?;
         let chunks_of = |(id, file): (FileId, &SourceFile)| {
-            file.shape.syntax.chunks(&file.text, file.shape.first_row, chunk).into_iter().map(move |span| (id, span))
+            file.shape.syntax.chunks(&file.text, file.shape.header.end, chunk).into_iter().map(move |span| (id, span))
         };
         let chunks = files.iter().enumerate().flat_map(chunks_of).collect();
         Ok(Self { files, chunks, skip_bad_rows: options.skip_bad_rows })
@@ -93,9 +125,9 @@ impl Extract {
     /// The columns that the files have and the table lacks. Without `evolve`, opening refuses those.
     pub fn new_columns(&self) -> Vec<Column> {
         let mut columns: Vec<Column> = Vec::new();
-        for name in self.files.iter().flat_map(|file| &file.shape.unknown) {
-            if !columns.iter().any(|column| column.name.eq_ignore_ascii_case(name)) {
-                columns.push(Column::text(name));
+        for new in self.files.iter().flat_map(|file| &file.shape.unknown) {
+            if !columns.iter().any(|column| column.name.eq_ignore_ascii_case(&new.name)) {
+                columns.push(new.clone());
             }
         }
         columns
@@ -104,9 +136,8 @@ impl Extract {
     /// The key of each chunk's first row.
     pub fn samples(&self, schema: &Schema) -> Vec<Key> {
         let first_key = |(id, span): &(FileId, Range<usize>)| {
-            let SourceFile { text, shape, .. } = &self.files[*id];
-            let mut converter = Converter::new(schema, shape, &[]);
-            let record = shape.syntax.records(text, span.clone()).next()?;
+            let mut converter = Converter::new(schema, &self.files[*id], None);
+            let record = self.files[*id].rows(span.clone()).next()?;
             converter.convert(&record).ok().map(|(key, _)| Key::from(key))
         };
         self.chunks.par_iter().filter_map(first_key).collect()
@@ -117,10 +148,10 @@ impl Extract {
         let totals = Mutex::new((0, Vec::new()));
         let deal_chunk = |index: usize, dealer: &mut Dealer<'_>| {
             let (id, span) = self.chunks[index].clone();
-            let SourceFile { text, shape, .. } = &self.files[id];
+            let file = &self.files[id];
             let (mut converter, mut read, mut skipped) =
-                (Converter::new(schema, shape, &text[span.clone()]), 0, Vec::new());
-            for record in shape.syntax.records(text, span) {
+                (Converter::new(schema, file, Some(&file.text[span.clone()])), 0, Vec::new());
+            for record in file.rows(span) {
                 let place = Place::new(id, record.offset);
                 read += 1;
                 match converter.convert(&record) {

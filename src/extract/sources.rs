@@ -89,8 +89,16 @@ fn files_by_date(source: &Path) -> Result<BTreeMap<Option<Moment>, Files>> {
 fn date_of(path: &Path, named: usize, is_file: bool) -> Option<Moment> {
     let parts: Vec<_> = path.iter().rev().map(|part| part.to_string_lossy()).collect();
     let directories = &parts[usize::from(is_file).min(parts.len())..];
-    let mut partitions = directories.iter().map_while(|name| partition_pair(name));
-    (partitions.find_map(|(_, value)| date_in_name(&value?)))
+    let partitions: Vec<_> = directories.iter().map_while(|name| partition_pair(name)).collect();
+    let part = |keys: [&str; 3]| {
+        partitions.iter().find(|(key, _)| keys.contains(&&*key.to_lowercase())).and_then(|(_, value)| value.as_deref())
+    };
+    let in_parts = || {
+        let year = part(["year", "y", "yyyy"]).unwrap_or_default();
+        date_in_name(&format!("{year}-{}-{}", part(["month", "m", "mm"])?, part(["day", "d", "dd"])?))
+    };
+    (partitions.iter().find_map(|(_, value)| date_in_name(value.as_deref()?)))
+        .or_else(in_parts)
         .or_else(|| parts.iter().take(named).find_map(|name| date_in_name(name)))
         .or_else(|| Moment::parse(directories.first()?.as_bytes()))
 }
@@ -190,6 +198,9 @@ mod tests {
     #[test]
     fn a_partitions_date_counts_before_its_files() {
         assert_eq!(date_of(Path::new("t/dt=2020-01-02/hr=3/20991231_0001"), 1, true), Moment::from_ymd(2020, 1, 2));
+        for path in ["t/year=2020/month=1/day=02/000000_0", "t/month=2020-01/day=2/x"] {
+            assert_eq!(date_of(Path::new(path), 1, true), Moment::from_ymd(2020, 1, 2), "{path}");
+        }
         assert_eq!(date_of(Path::new("backup_20200102/orders.tsv"), 1, true), None);
     }
 }

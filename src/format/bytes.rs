@@ -9,7 +9,7 @@ use memmap2::Mmap;
 use twox_hash::XxHash3_64;
 
 /// Below this, reading is cheaper than mapping.
-const SMALL: u64 = 64 << 10;
+pub const SMALL: u64 = 64 << 10;
 
 /// Shared and immutable. They hold no file descriptor, and outlive the file's removal.
 #[derive(Clone, Debug)]
@@ -52,6 +52,12 @@ impl Deref for Bytes {
             Storage::Owned(bytes) => bytes,
             Storage::Mapped(map) => map,
         }
+    }
+}
+
+impl AsRef<[u8]> for Bytes {
+    fn as_ref(&self) -> &[u8] {
+        self
     }
 }
 

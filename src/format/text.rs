@@ -8,7 +8,7 @@ use memchr::memchr_iter;
 use super::Bytes;
 use crate::model::next_line_start;
 
-const BOM: &[u8] = b"\xEF\xBB\xBF";
+pub const BOM: &[u8] = b"\xEF\xBB\xBF";
 /// Lines are counted once for each block, so a million line numbers cost little more than one.
 const BLOCK: usize = 4 << 10;
 
@@ -17,15 +17,22 @@ pub struct Text {
     bytes: Bytes,
     start: usize,
     lines_before_block: OnceLock<Vec<u64>>,
+    /// Where the lines were made from a file's rows: each line that is not on the file's next line, and that line.
+    moved_lines: Vec<(u64, u64)>,
 }
 
 impl Text {
     pub fn new(bytes: Bytes) -> Self {
         let start = if bytes.starts_with(BOM) { BOM.len() } else { 0 };
-        Self { bytes, start, lines_before_block: OnceLock::new() }
+        Self { start, ..Self::of_rows(bytes, Vec::new()) }
     }
 
-    /// Counted from 1.
+    /// Lines that were made from a file's rows, so a BOM at their start is part of a value.
+    pub(super) fn of_rows(bytes: Bytes, moved_lines: Vec<(u64, u64)>) -> Self {
+        Self { bytes, start: 0, lines_before_block: OnceLock::new(), moved_lines }
+    }
+
+    /// The line in the original file, or the row in an ORC or Parquet file. Counted from 1.
     pub fn line_at(&self, offset: usize) -> u64 {
         let before = self.lines_before_block.get_or_init(|| {
             let blocks =
@@ -34,7 +41,9 @@ impl Text {
             blocks.for_each(|ends| counts.push(counts[counts.len() - 1] + ends));
             counts
         });
-        before[offset / BLOCK] + self.line_ends(offset / BLOCK * BLOCK..offset) + 1
+        let line = before[offset / BLOCK] + self.line_ends(offset / BLOCK * BLOCK..offset) + 1;
+        let moved = &self.moved_lines[..self.moved_lines.partition_point(|&(from, _)| from <= line)];
+        moved.last().map_or(line, |(from, to)| line - from + to)
     }
 
     fn line_ends(&self, span: Range<usize>) -> u64 {

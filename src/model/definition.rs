@@ -83,8 +83,13 @@ pub enum Mode {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum FileFormat {
+    /// Hive's text, plain or compressed.
     #[default]
     Text,
+    /// An export with a header, quoted as CSV is, whatever its separator. It can only be read.
+    Csv,
+    Orc,
+    Parquet,
 }
 
 impl Column {

@@ -151,6 +151,12 @@ impl Dialect {
 }
 
 impl<'a> Fields<'a> {
+    /// A line that was cut by other rules than Hive's. Each field ends at one of `ends`, and one byte divides them.
+    #[inline]
+    pub fn cut_at(line: &'a [u8], ends: SmallVec<[u32; 28]>) -> Self {
+        Self { line, ends, has_escapes: false }
+    }
+
     /// Never zero: an empty line has one empty field.
     #[inline]
     pub fn count(&self) -> usize {
@@ -173,6 +179,12 @@ impl<'a> Fields<'a> {
         let end = *self.ends.get(last)? as usize;
         let start = first.checked_sub(1).map_or(0, |before| self.ends[before] as usize + 1);
         self.line.get(start..end)
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = &'a [u8]> {
+        let mut next = 0;
+        self.ends.iter().map(move |&end| &self.line[std::mem::replace(&mut next, end as usize + 1)..end as usize])
     }
 
     /// Whether the dialect's escape byte occurs anywhere in the line.

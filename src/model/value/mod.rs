@@ -1,12 +1,14 @@
 //! Column types, and how Hive spells and orders their values.
 
+mod digits;
+
 use std::fmt;
-use std::io::Write;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{DateStyle, Key, Moment, Spelled};
+use self::digits::{float, float_order, plain_digits, scaled, spell_day, spell_decimal, spell_like_java, spell_nanos};
+use super::{Key, Moment, Spelled};
 use crate::error::Error;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,7 +27,7 @@ pub enum ColumnType {
         precision: usize,
         scale: usize,
     },
-    /// Any other Hive type. Its values are carried as text.
+    /// Any other Hive type, or `opaque` for a file's type that Hive lacks. Its values are carried as text.
     Other(String),
 }
 
@@ -47,27 +49,86 @@ impl ColumnType {
     }
 
     /// Appends the value as Hive spells it. `None` if it is no value of this type, or would lose something.
+    #[inline]
     pub fn spell(&self, text: &[u8], out: &mut Vec<u8>) -> Option<()> {
-        match *self {
-            Self::Text | Self::Other(_) => out.extend_from_slice(text),
-            Self::Varchar(limit) => {
-                let fits = text.len() <= limit || String::from_utf8_lossy(text).chars().count() <= limit;
-                fits.then(|| out.extend_from_slice(text))?;
+        match self.ending_for(text) {
+            Some((kept, ending)) => {
+                out.extend_from_slice(&text[..kept]);
+                out.extend_from_slice(ending);
             }
-            Self::Date => Moment::parse(text).filter(|moment| moment.is_date())?.spell(DateStyle::Dashes, out),
-            Self::Timestamp => Spelled::parse(text)?.spell_timestamp(out),
-            Self::Integer(bits) => {
-                let number = scaled(text, 0).filter(|n| (-(1 << (bits - 1))..1 << (bits - 1)).contains(n))?;
-                out.extend_from_slice(itoa::Buffer::new().format(number as i64).as_bytes());
-            }
-            Self::Decimal { precision, scale } => {
-                let number = scaled(text, scale).filter(|n| n.unsigned_abs() < 10_u128.pow(precision as u32))?;
-                spell_decimal(number, scale, out);
-            }
-            Self::Float => spell_like_java(float::<f32>(text)?, out),
-            Self::Double => spell_like_java(float::<f64>(text)?, out),
+            None if self.is_typed() => self.spell_number(self.number(text)?, out),
+            None => return None,
         }
         Some(())
+    }
+
+    /// True only if the text is a value as Hive spells it. It is quick, and says false of some that are.
+    #[inline]
+    pub fn is_spelled(&self, text: &[u8]) -> bool {
+        self.ending_for(text).is_some_and(|(kept, ending)| kept == text.len() && ending.is_empty())
+    }
+
+    /// Most values need no arithmetic: Hive's spelling is the start of the text, and at most some zeros.
+    #[inline]
+    fn ending_for(&self, text: &[u8]) -> Option<(usize, &'static [u8])> {
+        const ZEROS: &[u8] = b".00000000000000000000000000000000000000";
+        let fits = match *self {
+            Self::Text | Self::Other(_) => true,
+            Self::Varchar(limit) => text.len() <= limit || String::from_utf8_lossy(text).chars().count() <= limit,
+            Self::Date => text.len() == 10 && text[4] == b'-' && Spelled::parse(text).is_some(),
+            Self::Timestamp => {
+                matches!(text, [_, _, _, _, b'-', _, _, _, _, _, b' ', _, _, _, _, _, b':', _, _])
+                    && Spelled::parse(text).is_some()
+            }
+            Self::Integer(bits) => matches!(plain_digits(text)?, (whole, 0) if whole <= (bits as usize - 1) * 3 / 10),
+            Self::Decimal { precision, scale } => {
+                let (whole, fraction) = plain_digits(text)?;
+                let ending = if scale == 0 { &[] } else { ZEROS.get(fraction + usize::from(fraction > 0)..=scale)? };
+                return (whole + scale <= precision && fraction <= scale).then_some((text.len(), ending));
+            }
+            Self::Double => {
+                // Any 15 digits survive a double. Below 0.01 and from 10^7 on, Java may use an exponent.
+                let (whole, fraction) = plain_digits(text)?;
+                let zeros = text.iter().rev().take(fraction.saturating_sub(1)).take_while(|&&d| d == b'0').count();
+                let ending = if fraction == 0 { &ZEROS[..2] } else { &[] };
+                let is_plain = whole <= 7 && whole + fraction <= 15 && !text.starts_with(b"0.00");
+                return is_plain.then_some((text.len() - zeros, ending));
+            }
+            Self::Float => false,
+        };
+        fits.then_some((text.len(), &[]))
+    }
+
+    /// A typed value as a whole number: days or nanoseconds since 1970, a decimal's digits, or a float's bits.
+    pub fn number(&self, text: &[u8]) -> Option<i128> {
+        match *self {
+            Self::Text | Self::Varchar(_) | Self::Other(_) => None,
+            Self::Date => Some(Moment::parse(text).filter(|moment| moment.is_date())?.day_number().into()),
+            Self::Timestamp => {
+                let micros = Moment::parse(text)?.micros();
+                let fraction = text.splitn(2, |&byte| byte == b'.').nth(1).unwrap_or_default();
+                let digits = fraction.iter().take_while(|byte| byte.is_ascii_digit()).skip(6).chain(b"000").take(3);
+                Some(digits.fold(micros.into(), |sum, digit| sum * 10 + i128::from(digit - b'0')))
+            }
+            Self::Integer(bits) => scaled(text, 0).filter(|n| (-(1 << (bits - 1))..1 << (bits - 1)).contains(n)),
+            Self::Decimal { precision, scale } => {
+                scaled(text, scale).filter(|n| n.unsigned_abs() < 10_u128.pow(precision as u32))
+            }
+            Self::Float => Some(float::<f32>(text)?.to_bits().into()),
+            Self::Double => Some(float::<f64>(text)?.to_bits().into()),
+        }
+    }
+
+    /// Appends Hive's spelling of a [`ColumnType::number`].
+    pub fn spell_number(&self, number: i128, out: &mut Vec<u8>) {
+        match *self {
+            Self::Date => spell_day(number, out),
+            Self::Timestamp => spell_nanos(number, out),
+            Self::Decimal { scale, .. } => spell_decimal(number, scale, out),
+            Self::Float => spell_like_java(f32::from_bits(number as u32), out),
+            Self::Double => spell_like_java(f64::from_bits(number as u64), out),
+            _ => out.extend_from_slice(itoa::Buffer::new().format(number as i64).as_bytes()),
+        }
     }
 
     /// Appends bytes that order as the values do, and are equal for equal values.
@@ -95,76 +156,6 @@ impl ColumnType {
     }
 }
 
-/// The number times 10^scale, if that is a whole number.
-fn scaled(text: &[u8], scale: usize) -> Option<i128> {
-    let (negative, text) = match text {
-        [sign @ (b'-' | b'+'), rest @ ..] => (*sign == b'-', rest),
-        _ => (false, text),
-    };
-    let (text, exponent) = match text.iter().position(|byte| matches!(byte, b'e' | b'E')) {
-        Some(at) => (&text[..at], str::from_utf8(&text[at + 1..]).ok()?.parse::<i16>().ok()?),
-        None => (text, 0),
-    };
-    let (whole, mut fraction) = match text.iter().position(|&byte| byte == b'.') {
-        Some(at) => (&text[..at], &text[at + 1..]),
-        None => (text, &[][..]),
-    };
-    if whole.is_empty() && fraction.is_empty() {
-        return None;
-    }
-    while let [rest @ .., b'0'] = fraction {
-        fraction = rest;
-    }
-    let digits = whole.iter().chain(fraction).try_fold(0_u128, |sum, digit| {
-        (digit.is_ascii_digit() && sum <= u128::MAX / 20).then(|| sum * 10 + u128::from(digit - b'0'))
-    })?;
-    let shift = scale as i64 + i64::from(exponent) - fraction.len() as i64;
-    let factor = 10_u128.checked_pow(u32::try_from(shift.unsigned_abs()).ok()?)?;
-    let size = match shift {
-        0.. => digits.checked_mul(factor)?,
-        _ => digits.is_multiple_of(factor).then(|| digits / factor)?,
-    };
-    i128::try_from(size).ok().map(|size| if negative { -size } else { size })
-}
-
-fn spell_decimal(number: i128, scale: usize, out: &mut Vec<u8>) {
-    let mut buffer = itoa::Buffer::new();
-    let digits = buffer.format(number.unsigned_abs()).as_bytes();
-    if number < 0 {
-        out.push(b'-');
-    }
-    out.extend(std::iter::repeat_n(b'0', (scale + 1).saturating_sub(digits.len())));
-    out.extend_from_slice(digits);
-    if scale > 0 {
-        out.insert(out.len() - scale, b'.');
-    }
-}
-
-/// Digits that overflow to infinity are refused; `Infinity` itself is a value.
-fn float<F: FromStr + Into<f64> + Copy>(text: &[u8]) -> Option<F> {
-    let number: F = str::from_utf8(text).ok()?.parse().ok()?;
-    (number.into().is_finite() || !text.iter().any(u8::is_ascii_digit)).then_some(number)
-}
-
-fn float_order(number: f64) -> i128 {
-    let size = i128::from(number.abs().to_bits());
-    if number < 0.0 { -size } else { size }
-}
-
-fn spell_like_java<F: Into<f64> + Copy + fmt::Display + fmt::UpperExp>(number: F, out: &mut Vec<u8>) {
-    let (wide, start) = (number.into(), out.len());
-    let _ = match wide.abs() {
-        size if size.is_nan() => return out.extend_from_slice(b"NaN"),
-        f64::INFINITY => return out.extend_from_slice(if wide < 0.0 { b"-Infinity" } else { b"Infinity" }),
-        0.0 | 1e-3..1e7 => write!(out, "{number}"),
-        _ => write!(out, "{number:E}"),
-    };
-    if !out[start..].contains(&b'.') {
-        let end = out[start..].iter().position(|&byte| byte == b'E').map_or(out.len(), |at| start + at);
-        out.splice(end..end, *b".0");
-    }
-}
-
 impl FromStr for ColumnType {
     type Err = Error;
 
@@ -182,14 +173,16 @@ impl FromStr for ColumnType {
             ("string" | "text" | "varchar", []) => Ok(Self::Text),
             ("varchar", &[Some(limit)]) => Ok(Self::Varchar(limit)),
             ("date", []) => Ok(Self::Date),
-            ("timestamp", []) => Ok(Self::Timestamp),
+            ("timestamp" | "timestamp_ntz", []) => Ok(Self::Timestamp),
             ("integer", []) => Ok(Self::Integer(32)),
             ("float", []) => Ok(Self::Float),
             ("double" | "double precision", []) => Ok(Self::Double),
             ("decimal" | "numeric", []) => decimal(10, 0),
             ("decimal" | "numeric", &[Some(precision)]) => decimal(precision, 0),
             ("decimal" | "numeric", &[Some(precision), Some(scale)]) => decimal(precision, scale),
-            ("boolean" | "binary" | "char" | "array" | "map" | "struct" | "uniontype", _) => Ok(Self::Other(spelled)),
+            ("boolean" | "binary" | "char" | "array" | "map" | "struct" | "uniontype" | "opaque", _) => {
+                Ok(Self::Other(spelled))
+            }
             (name, sizes) => match INTEGERS.iter().find(|integer| integer.0 == name && sizes.is_empty()) {
                 Some(&(_, bits)) => Ok(Self::Integer(bits)),
                 None => {

@@ -1,0 +1,186 @@
+//! Which field of an extract's file is which column of the table.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::{ReadOptions, header};
+use crate::error::{Error, Result};
+use crate::format::{Content, Syntax, are_placeholders, top_rows};
+use crate::model::{Column, Dialect, Schema};
+use crate::wording::{counted, quoted};
+
+#[derive(Clone, Debug)]
+pub struct Shape {
+    pub syntax: Syntax,
+    /// Where the header is. The rows follow it. Empty if there is none.
+    pub header: Range<usize>,
+    /// The number of fields in a row.
+    pub width: usize,
+    /// The fields that the header gives no name. They must be empty, and a row may lack those at its end.
+    pub unnamed: Vec<usize>,
+    /// For each stored position up to the last data column, the field that fills it.
+    pub fields: Vec<Option<usize>>,
+    /// The file's columns that the table lacks.
+    pub unknown: Vec<Column>,
+}
+
+/// Finds the table's data columns among a file's names.
+pub struct Names<'a> {
+    schema: &'a Schema,
+    exact: HashMap<String, usize>,
+    loose: HashMap<String, usize>,
+}
+
+impl Shape {
+    pub fn of(name: &str, content: &Content, schema: &Schema, options: &ReadOptions) -> Result<Self> {
+        let names = Names::of(schema);
+        let Content { text, columns } = content;
+        if let Some(own) = columns {
+            let syntax = Syntax::hive(Dialect::escaped_tabs());
+            return match options.columns.as_ref().filter(|given| given.len() == own.len()) {
+                _ if !are_placeholders(own) => Self::by_name(syntax, 0..0, own, &names, options),
+                Some(given) => Self::by_ddl(syntax, given, &names, options),
+                None => Self::by_position(syntax, 0..0, Some(own.len()).filter(|_| !text.is_empty()), schema, options),
+            };
+        }
+        let at_line = |offset| move |error: Error| error.or_at(format!("{name}:{}", text.line_at(offset)));
+        if let Some(heading) = header::find(name, text, &names, options)? {
+            heading.check(text).map_err(at_line(heading.offset))?;
+            let own: Vec<Column> = heading.names.iter().map(Column::text).collect();
+            let (syntax, span) = (heading.syntax, heading.offset..heading.end);
+            let shape = match names.find(&heading.names).iter().any(Option::is_some) {
+                true => Self::by_name(syntax, span, &own, &names, options),
+                false => Self::by_position(syntax, span, Some(own.len()), schema, options),
+            };
+            return shape.map_err(at_line(heading.offset));
+        }
+        let syntax = header::syntax_of_rows(name, text, schema, options);
+        let first = top_rows(&syntax, text).first().map(|row| (row.offset, row.width()));
+        match &options.columns {
+            Some(given) => Self::by_ddl(syntax, given, &names, options),
+            // Otherwise a row of another width is a bad row, and reported as one.
+            None => Self::by_position(syntax, 0..0, first.map(|row| row.1).filter(|_| options.evolve), schema, options)
+                .map_err(at_line(first.map_or(0, |row| row.0))),
+        }
+    }
+
+    /// A staging table may call the same columns by other names.
+    fn by_ddl(syntax: Syntax, given: &[Column], names: &Names<'_>, options: &ReadOptions) -> Result<Self> {
+        match names.find(&given.iter().map(|column| &column.name).collect::<Vec<_>>()).iter().any(Option::is_some) {
+            true => Self::by_name(syntax, 0..0, given, names, options),
+            false => Self::by_position(syntax, 0..0, Some(given.len()), names.schema, options),
+        }
+    }
+
+    fn by_position(
+        syntax: Syntax,
+        header: Range<usize>,
+        width: Option<usize>,
+        schema: &Schema,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        let all = schema.data.len();
+        let (width, original) = (width.unwrap_or(all), schema.data.partition_point(|&at| at < schema.required_fields));
+        // With no names, the only columns that can be known to be absent are those that were added later.
+        let lacks_added = (original..all).contains(&width);
+        if width != all && !(lacks_added && options.evolve) {
+            let found = counted(width as u64, "field");
+            let error =
+                Error::new(format!("it has {found} for the table's {all} columns, and no names that say which"));
+            return Err(error.hint(match lacks_added {
+                true => "add --evolve to read the columns that were added later as NULL",
+                false => "give it a header with the table's column names, or name its columns with --source-ddl",
+            }));
+        }
+        let fields =
+            fields_by(schema, |at| schema.data.iter().position(|&data| data == at).filter(|&field| field < width));
+        Ok(Self { syntax, header, width, unnamed: Vec::new(), fields, unknown: Vec::new() })
+    }
+
+    fn by_name(
+        syntax: Syntax,
+        header: Range<usize>,
+        own: &[Column],
+        names: &Names<'_>,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        let (schema, found) = (names.schema, names.find(&own.iter().map(|column| &column.name).collect::<Vec<_>>()));
+        let fields = fields_by(schema, |at| found.iter().position(|&found| found == Some(at)));
+        let (unnamed, unknown): (Vec<usize>, Vec<usize>) =
+            (0..own.len()).filter(|&field| found[field].is_none()).partition(|&field| own[field].name.is_empty());
+        let unknown: Vec<Column> = unknown.into_iter().map(|field| own[field].clone()).collect();
+        let new = listed(unknown.iter().map(|column| &*column.name));
+        let absent =
+            |among: &[usize]| listed(among.iter().filter(|&&at| fields[at].is_none()).map(|&at| schema.name(at)));
+        if let Some(key) = absent(&schema.key_at) {
+            let instead = new.map_or(String::new(), |new| format!("; it has {new}, which the table lacks"));
+            return Err(Error::new(format!("it has no column for the key, {key}{instead}"))
+                .hint("name that column as the table does; not even --evolve can do without the key"));
+        }
+        let changes = [("new", new), ("absent", absent(&schema.data))];
+        let changes: Vec<_> =
+            changes.into_iter().filter_map(|(how, names)| Some(format!("{how}: {}", names?))).collect();
+        if !changes.is_empty() && !options.evolve {
+            return Err(Error::new(format!("its columns are not the table's ({})", changes.join("; ")))
+                .hint("mend the names, or add --evolve to append new columns and read absent ones as NULL"));
+        }
+        let is_kept = |name: &str| {
+            let stored = schema.columns.iter().map(|column| &column.name);
+            stored.chain([&schema.end]).any(|stored| stored.eq_ignore_ascii_case(name))
+        };
+        if let Some(kept) = unknown.iter().find(|column| is_kept(&column.name)) {
+            return Err(Error::new(format!(
+                "the table already has a column `{}`, which this one cannot fill",
+                kept.name
+            ))
+            .hint("rename or remove it: an extract has each data column once, and no start, end or change code"));
+        }
+        Ok(Self { syntax, header, width: own.len(), unnamed, fields, unknown })
+    }
+}
+
+fn fields_by(schema: &Schema, field_of: impl Fn(usize) -> Option<usize>) -> Vec<Option<usize>> {
+    let length = schema.data.last().map_or(0, |last| last + 1);
+    (0..length).map(field_of).collect()
+}
+
+fn listed<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
+    Some(names.map(|name| quoted(name.as_bytes())).collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty())
+}
+
+impl<'a> Names<'a> {
+    pub fn of(schema: &'a Schema) -> Self {
+        // Reversed, so that the first of two like names wins.
+        let by = |spelling: fn(&str) -> String| {
+            schema.data.iter().rev().map(|&at| (spelling(schema.name(at)), at)).collect()
+        };
+        Self { schema, exact: by(str::to_lowercase), loose: by(loose) }
+    }
+
+    pub fn schema(&self) -> &'a Schema {
+        self.schema
+    }
+
+    /// The position of the column that each name means. No column is meant twice.
+    pub fn find(&self, names: &[impl AsRef<str>]) -> Vec<Option<usize>> {
+        let (mut found, mut is_taken) = (vec![None; names.len()], vec![false; self.schema.columns.len()]);
+        // Hive's own headers say `orders.order_id`.
+        let table = names.first().and_then(|name| name.as_ref().split_inclusive('.').next());
+        let table =
+            table.filter(|table| table.ends_with('.') && names.iter().all(|name| name.as_ref().starts_with(table)));
+        let mut find_by = |meaning: &dyn Fn(&str) -> Option<usize>| {
+            for (name, found) in names.iter().zip(&mut found).filter(|(_, found)| found.is_none()) {
+                *found = meaning(name.as_ref()).filter(|&at| !std::mem::replace(&mut is_taken[at], true));
+            }
+        };
+        find_by(&|name| self.exact.get(&name.to_lowercase()).copied());
+        find_by(&|name| self.loose.get(&loose(name)).copied());
+        find_by(&|name| self.loose.get(&loose(name.strip_prefix(table?)?)).copied());
+        found
+    }
+}
+
+/// `Order ID`, `OrderId` and `order_id` are one name.
+pub fn loose(name: &str) -> String {
+    name.chars().filter(|&c| !c.is_whitespace() && !matches!(c, '_' | '-')).flat_map(char::to_lowercase).collect()
+}

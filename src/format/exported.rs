@@ -1,0 +1,89 @@
+//! A table that some tool exported as one file with a header.
+
+use super::spool::Spool;
+use super::{Arrangement, Heading, SAMPLE, SourceRecord, Syntax, Text};
+use crate::error::{Error, Result};
+use crate::model::{Column, Dialect, Schema};
+
+/// A version always has a start, so a row with no date or number in it is a header.
+fn heading_of(name: &str, text: &Text) -> Result<Option<Heading>> {
+    let is_header = |heading: &Heading| !heading.has_values && heading.named() > 1;
+    let heading = Heading::first(text, None).filter(is_header);
+    // In a table's directory, a first line of words is more likely a malformed row.
+    let heading = heading.filter(|heading| !is_named_by_hive(name) && heading.syntax.dialect.delimiter != 1);
+    heading.map(|heading| heading.check(text).map(|()| heading)).transpose()
+}
+
+fn is_named_by_hive(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    (name.starts_with("part-") || name.starts_with("00")) && !name.contains(".csv") && !name.contains(".tsv")
+}
+
+/// The columns and the sample of a file that starts with this text, if it has a header.
+pub fn describe(name: &str, start: &Text) -> Result<Option<(Vec<Column>, Vec<u8>)>> {
+    let Some(heading) = heading_of(name, start)? else { return Ok(None) };
+    let records = || heading.syntax.records(start, heading.end..start.len().min(heading.end + SAMPLE / 2));
+    let mut columns = columns_of(&heading);
+    columns.iter_mut().zip(heading.kinds(records())).for_each(|(column, kind)| column.kind = kind);
+    let (arrangement, dialect, mut sample) = (Arrangement::same(&columns)?, Dialect::escaped_tabs(), Vec::new());
+    for record in records().filter(|record| record.fields.is_ok() && !heading.syntax.is_blank(record)) {
+        write_line(&heading, &record, &arrangement, &dialect, &mut sample).map_err(Error::new)?;
+    }
+    Ok(Some((columns, sample)))
+}
+
+pub fn read(name: &str, text: &Text, schema: &Schema) -> Result<Text> {
+    let Some(heading) = heading_of(name, text)? else {
+        return match text.trim_ascii() {
+            [] => Ok(Text::new(Vec::new().into())),
+            _ => Err(Error::new("the file has no header, as the table's other files do").hint("add the header")),
+        };
+    };
+    let arrangement = Arrangement::of(name, &columns_of(&heading), &schema.columns)?;
+    let (mut spool, mut moved_lines, mut last) = (Spool::new(text.len()), Vec::new(), (0, 0));
+    let records = heading.syntax.records(text, heading.end..text.len());
+    for (line, record) in (1..).zip(records.filter(|record| !heading.syntax.is_blank(record))) {
+        // One line end at most lies between rows that follow each other.
+        let follows = line > 1 && matches!(&text[last.0..record.offset], b"\n" | b"\r" | b"\r\n") && last.1 == 0;
+        if !follows {
+            moved_lines.push((line, text.line_at(record.offset)));
+        }
+        last = (record.end(), if record.is_bare { 0 } else { memchr::memchr2_iter(b'\n', b'\r', record.raw).count() });
+        write_line(&heading, &record, &arrangement, &schema.dialect, &mut spool.buffer).map_err(|cause| {
+            let place = format!("{name}:{}", text.line_at(record.offset));
+            Error::new(cause).at(place).hint("mend the row, or export the table again")
+        })?;
+        spool.drain()?;
+    }
+    Ok(Text::of_rows(spool.finish()?, moved_lines))
+}
+
+/// A column with no name, such as the index that pandas writes, is named after its position.
+fn columns_of(heading: &Heading) -> Vec<Column> {
+    let column = |(index, name): (usize, &String)| match name.is_empty() {
+        true => Column::text(format!("_c{index}")),
+        false => Column::text(name),
+    };
+    heading.names.iter().enumerate().map(column).collect()
+}
+
+/// A row of another width than the header keeps its own fields, so that `check` can report it.
+fn write_line(
+    heading: &Heading,
+    record: &SourceRecord<'_>,
+    arrangement: &Arrangement,
+    dialect: &Dialect,
+    out: &mut Vec<u8>,
+) -> Result<(), &'static str> {
+    let (fields, Syntax { dialect: own, .. }) = (record.fields.as_ref().map_err(|cause| *cause)?, &heading.syntax);
+    let is_whole = fields.count() == heading.names.len();
+    for at in 0..if is_whole { arrangement.0.len() } else { fields.count() } {
+        out.extend((at > 0).then_some(dialect.delimiter));
+        // Databases write NULL as nothing in CSV, and empty text as `""`. With tabs, NULL is `\N`.
+        let is_there = |&index: &usize| own.delimiter == b'\t' || fields.get(index) != Some(b"");
+        let index = if is_whole { arrangement.0[at] } else { Some(at) };
+        dialect.encode(index.filter(is_there).and_then(|index| heading.syntax.value(fields, index)).as_deref(), out)?;
+    }
+    out.push(b'\n');
+    Ok(())
+}

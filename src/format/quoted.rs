@@ -1,0 +1,82 @@
+//! Fields in quotes. The csv crate reads past a missing quote, which swallows rows, and cannot say
+//! whether `\N` was in quotes, which is what tells that text from NULL.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr2, memrchr};
+use smallvec::SmallVec;
+use wide::u8x16;
+
+use super::{LONGEST_ROW, Syntax};
+use crate::model::Fields;
+
+impl Syntax {
+    /// Cuts the row at the start of `text` into fields, which keep their quotes. Or says why it is broken.
+    #[inline]
+    pub(super) fn split_quoted<'a>(&self, text: &'a [u8]) -> Result<Fields<'a>, &'static str> {
+        let text = &text[..text.len().min(LONGEST_ROW + 1)];
+        let (delimiter, mut ends, mut at) = (self.dialect.delimiter, SmallVec::new(), 0);
+        let spaces = |at: usize| if self.is_padded { text[at..].iter().take_while(|&&b| b == b' ').count() } else { 0 };
+        loop {
+            at += spaces(at);
+            if text.get(at) == Some(&b'"') {
+                // A doubled quote closes the field and opens it again.
+                while text.get(at) == Some(&b'"') {
+                    at = find(text, at + 1, [b'"'; 3]).ok_or("a quote opens here and never closes")? + 1;
+                }
+                at += spaces(at);
+            } else {
+                at = find(text, at, [delimiter, b'\n', b'\r']).unwrap_or(text.len());
+            }
+            ends.push(at as u32);
+            match text.get(at) {
+                None | Some(b'\n' | b'\r') => return Ok(Fields::cut_at(&text[..at], ends)),
+                Some(&byte) if byte == delimiter => at += 1,
+                Some(_) => return Err("a quote opens here and does not close at the end of a field"),
+            }
+        }
+    }
+
+    /// Whether rows may end inside quotes. Quotes come doubled there, so the last odd run of them would open a field.
+    pub(super) fn may_end_in_quotes(&self, mut rows: &[u8]) -> bool {
+        while let Some(last) = memrchr(b'"', rows) {
+            let run = rows[..=last].iter().rev().take_while(|&&byte| byte == b'"').count();
+            rows = &rows[..last + 1 - run];
+            if run % 2 == 1 {
+                return rows.last().is_none_or(|byte| [self.dialect.delimiter, b'\n', b'\r', b' '].contains(byte));
+            }
+        }
+        false
+    }
+}
+
+/// The first of some bytes from `at` on. Fields are short, so this beats a call to memchr.
+#[inline]
+fn find(text: &[u8], mut at: usize, wanted: [u8; 3]) -> Option<usize> {
+    while let Some(&block) = text[at..].first_chunk::<16>() {
+        let [a, b, c] = wanted.map(|byte| u8x16::from_array(block).simd_eq(u8x16::splat(byte)));
+        match (a | b | c).to_bitmask() {
+            0 => at += 16,
+            found => return Some(at + found.trailing_zeros() as usize),
+        }
+    }
+    Some(at + text[at..].iter().position(|byte| wanted.contains(byte))?)
+}
+
+/// The text between a field's quotes, with doubled ones made single.
+#[inline]
+pub fn undouble(inner: &[u8]) -> Cow<'_, [u8]> {
+    if memchr(b'"', inner).is_none() {
+        return Cow::Borrowed(inner);
+    }
+    let mut is_first = false;
+    let is_kept = |&byte: &u8| {
+        is_first ^= byte == b'"';
+        byte != b'"' || is_first
+    };
+    inner.iter().copied().filter(is_kept).collect()
+}
+
+pub fn first_line(text: &[u8]) -> &[u8] {
+    &text[..memchr2(b'\n', b'\r', text).unwrap_or(text.len())]
+}
