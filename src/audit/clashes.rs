@@ -9,25 +9,37 @@ use crate::model::{Ends, Key, Moment};
 use crate::wording::grouped;
 
 impl Exam<'_, '_> {
-    /// Empty versions are left to the rule for redundant ones: only neighbours among them are copies.
+    /// Among the versions of one day only neighbours are copies, since a value can come back. Empty ones are left
+    /// to the rule for redundant versions.
     pub(super) fn find_duplicates(&mut self) {
         let (pieces, versions) = (take(&mut self.pieces), &self.chain.versions);
-        let span = |piece: &Piece| (versions[piece.version].stored_start, piece.end);
-        for same_span in pieces.chunk_by(|a, b| span(a) == span(b)) {
-            let (start, end) = span(&same_span[0]);
-            if same_span.len() == 1 || start == end {
-                self.pieces.extend(same_span);
-                continue;
-            }
-            let mut by_values = BTreeMap::<Vec<u8>, Vec<Piece>>::new();
-            same_span.iter().for_each(|piece| by_values.entry(self.values_of(piece)).or_default().push(*piece));
-            let mut groups: Vec<Vec<Piece>> = by_values.into_values().collect();
-            groups.sort_unstable_by_key(|copies| copies[0].version);
-            for copies in groups {
-                let kept = if copies.len() > 1 { self.keep_one(&copies) } else { copies[0] };
-                self.pieces.push(kept);
+        for same_start in pieces.chunk_by(|a, b| versions[a.version].stored_start == versions[b.version].stored_start) {
+            let (start, last_end) =
+                (versions[same_start[0].version].stored_start, same_start[same_start.len() - 1].end);
+            for same_span in same_start.chunk_by(|a, b| a.end == b.end) {
+                let kept = match same_span[0].end {
+                    end if end == start => same_span.to_vec(),
+                    end if end == last_end => self.without_copies(same_span),
+                    // The start is inherited, so all but the first began and ended on one day.
+                    _ => {
+                        let runs: Vec<&[Piece]> = same_span.chunk_by(|a, b| self.are_equal(a, b)).collect();
+                        runs.into_iter().map(|copies| self.keep_one(copies)).collect()
+                    }
+                };
+                self.pieces.extend(kept);
             }
         }
+    }
+
+    fn without_copies(&mut self, same_span: &[Piece]) -> Vec<Piece> {
+        if same_span.len() == 1 {
+            return same_span.to_vec();
+        }
+        let mut by_values = BTreeMap::<Vec<u8>, Vec<Piece>>::new();
+        same_span.iter().for_each(|piece| by_values.entry(self.values_of(piece)).or_default().push(*piece));
+        let mut groups: Vec<Vec<Piece>> = by_values.into_values().collect();
+        groups.sort_unstable_by_key(|copies| copies[0].version);
+        groups.iter().map(|copies| self.keep_one(copies)).collect()
     }
 
     /// Bytes that are equal for versions with equal values.
@@ -46,6 +58,9 @@ impl Exam<'_, '_> {
     /// Reports copies of one version, and returns the one that stays: the first with nothing else wrong.
     pub(super) fn keep_one(&mut self, copies: &[Piece]) -> Piece {
         let (auditor, first) = (self.auditor, copies[0]);
+        if copies.len() == 1 {
+            return first;
+        }
         let faults = |piece: &&Piece| {
             let version = self.stored(piece);
             let has_wrong_code = auditor.schema.code_verifies(&auditor.schema.split(version.row.text)) == Some(false);
@@ -94,7 +109,10 @@ impl Exam<'_, '_> {
     /// Ends each version where the next one starts. Leaves the pieces in time order.
     pub(super) fn find_overlaps(&mut self) {
         self.pieces.sort_by_key(|piece| (piece.start, piece.end));
-        let mut lasting: Vec<Piece> = self.pieces.extract_if(.., |piece| !piece.is_empty()).collect();
+        let lasting: Vec<Piece> = self.pieces.extract_if(.., |piece| !piece.is_empty()).collect();
+        // A mended start can show one more copy.
+        let spans = lasting.chunk_by(|a, b| (a.start, a.end) == (b.start, b.end));
+        let mut lasting: Vec<Piece> = spans.flat_map(|same_span| self.without_copies(same_span)).collect();
         let open: Vec<Piece> = lasting.iter().copied().filter(|piece| piece.end.is_open()).collect();
         let (mut of_open, mut of_run, mut from) = (None, None, 0);
         while let Some(&first) = lasting.get(from) {
@@ -122,8 +140,11 @@ impl Exam<'_, '_> {
                 false => *of_run.get_or_insert_with(|| self.report_overlap(tied, next)),
             };
             self.findings[finding].rows.extend(tied.iter().chain(&next).map(|piece| piece.version));
+            // Only the empty versions are in `self.pieces` now, and one of them may have come first.
+            let empty = self.pieces.get(self.pieces.partition_point(|empty| empty.start <= first.start));
+            let replaced = next.map(|next| empty.map_or(next.start, |empty| empty.start.min(next.start)));
             for (index, piece) in tied.iter_mut().enumerate() {
-                let end = if index < superseded { Some(first.start) } else { next.map(|next| next.start) };
+                let end = if index < superseded { Some(first.start) } else { replaced };
                 end.into_iter().for_each(|end| self.set_end(finding, piece, end));
             }
             of_run = of_run.filter(|_| next.is_some() && !is_multiple_open);

@@ -81,8 +81,10 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
     console.say(format!("{}: {found} in {rows} of {keys}", table.name()));
     if !table.is_defined() && !is_key_given && tally.suggests_wrong_key(checked.keys) {
         console.warn("most keys have several open versions, so the key is probably not the first column alone: name it with --key");
-    } else if tally.errors() > 0 && table.root().is_dir() {
+    } else if tally.errors() > tally.undecided && table.root().is_dir() {
         console.say("`lalian repair TABLE --dry-run` shows what a repair would do");
+    } else if tally.undecided > 0 && table.root().is_dir() {
+        console.say("choose rows with `lalian repair TABLE --keep FILE:LINE` or `--drop FILE:LINE`");
     }
     Ok(if tally.errors() > 0 || args.strict && tally.total() > 0 { Exit::Negative } else { Exit::Done })
 }

@@ -6,6 +6,7 @@ use super::check::{PROBLEM_COLUMNS, cells, kinds, summary};
 use super::console::Console;
 use super::printer::Printer;
 use crate::audit::{self, Kind, Request};
+use crate::define;
 use crate::error::{Error, Result};
 use crate::model::{Place, lines};
 use crate::output::{Cell, Format};
@@ -47,9 +48,14 @@ pub struct Args {
 
 pub fn run(args: Args, console: &Console) -> Result<Exit> {
     let is_key_given = args.shape.key.is_some();
-    // A table with no definition is locked only once there is something to write, so that it is otherwise untouched.
-    let purpose = (!args.dry_run && args.table.join(OWN_DIRECTORY).is_dir()).then_some("repair");
-    let (table, writer) = args.shape.open_to_change(&args.table, purpose, console)?;
+    let (table, writer) = if args.table.join(OWN_DIRECTORY).is_dir() {
+        args.shape.open_to_change(&args.table, (!args.dry_run).then_some("repair"), console)?
+    } else {
+        // The run stores the definition. The lock waits until there is something to write, and leaves no trace before.
+        let opened = define::adopt(&args.table, &args.shape.options())?;
+        opened.assumed.iter().for_each(|assumption| console.say(format!("assumed: {assumption}")));
+        (opened.table, None)
+    };
     let schema = table.schema();
     let keys = args.values.chunks(schema.key.len()).map(|values| schema.key_from(values)).collect::<Result<_>>()?;
     let places = |rows: &[String]| rows.iter().map(|row| place_of(&table, row)).collect::<Result<_>>();
@@ -73,13 +79,6 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
         _ if repair.changes_nothing() => "nothing to mend".into(),
         problems if args.dry_run => format!("dry run: would mend {problems}"),
         problems => {
-            if table.root() != args.table {
-                return Err(Error::new(
-                    "each day's partition is a whole copy of the table, so lalian can only read it",
-                )
-                .at(args.table.display())
-                .hint("copy the newest partition's files to a directory of their own, and repair that"));
-            }
             let writer = writer.map_or_else(|| Writer::lock(&args.table, "repair"), Ok)?;
             let committed = repair.commit(&writer, &table, console.progress())?;
             let run = committed.run.id;

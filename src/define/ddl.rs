@@ -154,8 +154,8 @@ impl Statement {
                 .hint("copy it to a table that is stored as delimited text, ORC or Parquet")
         };
         let format_of = |storage: &str| match storage {
-            _ if storage.contains("orc") => Ok(FileFormat::Text),
-            _ if storage.contains("parquet") => Ok(FileFormat::Text),
+            _ if storage.contains("orc") => Ok(FileFormat::Orc),
+            _ if storage.contains("parquet") => Ok(FileFormat::Parquet),
             _ if ["text", "lazysimple", "hive"].iter().any(|word| storage.starts_with(word)) => Ok(FileFormat::Text),
             _ => Err(unreadable(format!("stored as {storage}"))),
         };

@@ -61,7 +61,7 @@ fn named_columns(sample: &Sample<'_>, options: &Options, ddl: Option<&Ddl>) -> R
     for (at, column) in given.into_iter().flatten().enumerate() {
         let is_it = |own: &Column| own.name.eq_ignore_ascii_case(&column.name);
         match (own.iter().position(is_it), own.get_mut(at)) {
-            (Some(at), _) if sample.format == FileFormat::Text /*CSV*/ => own[at].kind = column.kind.clone(),
+            (Some(at), _) if sample.format == FileFormat::Csv => own[at].kind = column.kind.clone(),
             (Some(_), _) => {}
             // Older versions of Hive wrote ORC files without the names.
             (None, Some(own)) if own.name.starts_with("_col") => own.name.clone_from(&column.name),
@@ -206,7 +206,7 @@ impl Inference<'_> {
         let starts = || self.rows.iter().filter_map(|(_, fields)| fields.get(stamps.start));
         self.definition.dates = most_common(starts().filter_map(style_of)).unwrap_or_default();
         let has_times = starts().filter_map(Spelled::parse).any(Spelled::has_time);
-        if has_times && matches!(self.definition.format, FileFormat::Text) {
+        if has_times && matches!(self.definition.format, FileFormat::Text | FileFormat::Csv) {
             for at in [stamps.start].into_iter().chain(stamps.end) {
                 self.definition.columns[at].kind = ColumnType::Timestamp;
             }

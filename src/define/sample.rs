@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::most_common;
 use crate::error::Result;
-use crate::format::{Bytes, Text};
+use crate::format::{self, Text};
 use crate::model::{Column, Dialect, FileFormat, lines, next_line_start};
 use crate::store::StoredFile;
 
@@ -41,18 +41,18 @@ impl<'f> Sample<'f> {
         };
         let chosen = spread(&files.iter().filter(|file| file.stamp.size > 0).collect::<Vec<_>>(), most_files);
         let describe = |file: &&'f StoredFile| {
-            let mut found = describe_text(&file.path, &file.bytes).map_err(|error| error.or_at(&file.path))?;
+            let mut found = format::describe(&file.path, &file.bytes).map_err(|error| error.or_at(&file.path))?;
             let text = Text::new(file.bytes.clone());
             // Plain text can be read anywhere, and its first rows are often only its oldest.
-            let is_plain = found.format == FileFormat::Text
-                && [&*text, &*file.bytes].iter().any(|it| it.starts_with(&found.sample));
-            if is_plain && !found.sample.is_empty() {
+            if found.format == FileFormat::Text && !found.sample.is_empty() && text.starts_with(&found.sample) {
                 found.sample = windows(&text, bytes / chosen.len());
             }
             Ok((*file, found))
         };
         let mut described =
             chosen.par_iter().map(describe).collect::<Vec<Result<_>>>().into_iter().collect::<Result<Vec<_>>>()?;
+        // An empty ORC file from an old Hive has no columns at all.
+        described.retain(|(_, found)| found.columns.as_ref().map_or(!found.sample.is_empty(), |it| !it.is_empty()));
         let format = most_common(described.iter().map(|(_, found)| found.format)).unwrap_or_default();
         described.retain(|(_, found)| (found.format == FileFormat::Text) == (format == FileFormat::Text));
         let columns = described.iter().filter_map(|(_, found)| found.columns.clone()).max_by_key(Vec::len);
@@ -138,14 +138,4 @@ fn windows(text: &[u8], size: usize) -> Vec<u8> {
         sample.extend_from_slice(&text[start..end]);
     }
     sample
-}
-
-struct Description {
-    format: FileFormat,
-    columns: Option<Vec<Column>>,
-    sample: Vec<u8>,
-}
-
-fn describe_text(_: &str, bytes: &Bytes) -> Result<Description> {
-    Ok(Description { format: FileFormat::Text, columns: None, sample: bytes[..next_line_start(bytes, 0)].to_vec() })
 }
