@@ -277,6 +277,32 @@ mod tests {
     }
 
     #[test]
+    fn the_quick_spelling_agrees_with_the_arithmetic() {
+        let mut random = fastrand::Rng::with_seed(11);
+        let kinds = ["tinyint", "int", "bigint", "double", "decimal(7,3)", "decimal(4,0)", "decimal(2,2)"];
+        for kind in kinds.map(|kind| kind.parse::<ColumnType>().unwrap()) {
+            for _ in 0..10_000 {
+                let text: Vec<u8> = (0..random.usize(..22)).map(|_| b"000123456789.."[random.usize(..14)]).collect();
+                let (mut quick, mut slow) = (Vec::new(), Vec::new());
+                let by_arithmetic = kind.number(&text).map(|number| kind.spell_number(number, &mut slow));
+                assert_eq!((kind.spell(&text, &mut quick), &quick), (by_arithmetic, &slow), "{text:?} as {kind}");
+                assert!(!kind.is_spelled(&text) || text == slow);
+            }
+        }
+    }
+
+    #[test]
+    fn any_instant_reads_back_from_its_spelling() {
+        let mut random = fastrand::Rng::with_seed(12);
+        for _ in 0..10_000 {
+            let nanos = random.i128(-62_167_219_200_000_000_000..253_402_300_800_000_000_000);
+            let (nanos, mut text) = (nanos - nanos.rem_euclid(10_i128.pow(random.u32(..11))), Vec::new());
+            ColumnType::Timestamp.spell_number(nanos, &mut text);
+            assert_eq!(ColumnType::Timestamp.number(&text), Some(nanos));
+        }
+    }
+
+    #[test]
     fn only_typed_values_compare_by_value() {
         assert!(ColumnType::Double.same_value(b"1500", b"1500.0"));
         assert!(!ColumnType::Double.same_value(b"x", b"y"));
