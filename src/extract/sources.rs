@@ -89,7 +89,11 @@ fn files_by_date(source: &Path) -> Result<BTreeMap<Option<Moment>, Files>> {
 fn date_of(path: &Path, named: usize, is_file: bool) -> Option<Moment> {
     let parts: Vec<_> = path.iter().rev().map(|part| part.to_string_lossy()).collect();
     let directories = &parts[usize::from(is_file).min(parts.len())..];
-    let partitions: Vec<_> = directories.iter().map_while(|name| partition_pair(name)).collect();
+    // Hive's unions, among others, leave directories inside a partition.
+    let is_inside =
+        |depth: usize, name: &str| depth + 2 < named && !name.contains('=') || name.starts_with("HIVE_UNION_");
+    let inside = directories.iter().enumerate().take_while(|(depth, name)| is_inside(*depth, name)).count();
+    let partitions: Vec<_> = directories[inside..].iter().map_while(|name| partition_pair(name)).collect();
     let part = |keys: [&str; 3]| {
         partitions.iter().find(|(key, _)| keys.contains(&&*key.to_lowercase())).and_then(|(_, value)| value.as_deref())
     };

@@ -28,8 +28,9 @@ fn stored_rows(sample: &Path) -> Vec<Map<String, Value>> {
         for (_, line) in lines(&text) {
             let fields = schema.split(line);
             let value = |(at, column): (usize, &Column)| {
-                let is_valid = |text: &str| column.kind.spell(text.as_bytes(), &mut Vec::new()).is_some();
-                (column.name.clone(), schema.text(&fields, at).filter(|text| is_valid(text)).into())
+                let mut spelled = Vec::new();
+                let valid = schema.value(&fields, at).and_then(|text| column.kind.spell(&text, &mut spelled));
+                (column.name.clone(), valid.map(|()| String::from_utf8_lossy(&spelled)).into())
             };
             let in_partition = |(key, value): (String, Option<String>)| {
                 (key, value.unwrap_or("__HIVE_DEFAULT_PARTITION__".into()).into())

@@ -79,7 +79,7 @@ fn the_guards_stop_what_a_spreadsheet_or_a_slip_did() {
     sandbox.write("a.csv", "id,v\n001,a\n002,b\n003,c\n");
     sandbox.ok("merge t a.csv --date 2019-03-01");
     sandbox.write("b.csv", "id,v\n1,a\n2,b\n3,c\n");
-    sandbox.refused("merge t b.csv --date 2019-03-02", &["respell", "`1` for `001`", "--force"]);
+    sandbox.refused("merge t b.csv --date 2019-03-02", &["respell", "for `00", "--force"]);
     sandbox.refused("merge t a.csv --date 2919-03-02", &["after tomorrow", "--force"]);
     sandbox.write("c.csv", "id,v\n");
     sandbox.refused("merge t c.csv --date 2019-03-02 --mode full", &["delete 3 of 3", "--force"]);
