@@ -22,6 +22,7 @@ pub struct Converter<'a> {
     schema: &'a Schema,
     shape: &'a Shape,
     habits: Habits,
+    totals: Option<usize>,
     /// No value in the chunk needs an escape, except one in quotes that has a delimiter or a line break.
     is_clean: bool,
     is_utf8: bool,
@@ -44,6 +45,7 @@ impl<'a> Converter<'a> {
             schema,
             shape,
             habits: *habits,
+            totals: file.totals,
             is_clean: chunk.is_some_and(|chunk| is_clean(chunk, schema, shape)),
             is_utf8: chunk.is_some_and(|chunk| simdutf8::basic::from_utf8(chunk).is_ok()),
             is_in_order: shape.fields.iter().copied().eq((0..shape.width).map(Some)),
@@ -58,6 +60,11 @@ impl<'a> Converter<'a> {
     #[inline]
     pub fn convert<'s>(&'s mut self, record: &SourceRecord<'s>) -> Result<(&'s [u8], &'s [u8]), Box<BadRow>> {
         let (schema, source) = (self.schema, &self.shape.syntax.dialect);
+        if Some(record.offset) == self.totals {
+            let cause = "this row is the total of those above it".into();
+            let hint = "remove it, or keep it with the run with --skip-bad-rows";
+            return Err(Box::new(BadRow { column: None, cause, hint, key: SkippedKey::Missing }));
+        }
         let fields = match &record.fields {
             Ok(fields) if fields.count() == self.shape.width && self.shape.unnamed.is_empty() => fields,
             _ => self.check_width(record)?,

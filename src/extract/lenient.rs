@@ -24,9 +24,19 @@ pub enum Unread {
     Ambiguous,
 }
 
+/// Trimmed, with full-width digits and signs as ASCII.
+fn narrow(text: &str) -> String {
+    let narrow = |c| match c {
+        '！'..='～' => char::from((c as u32 - '！' as u32) as u8 + b'!'),
+        '−' => '-',
+        other => other,
+    };
+    text.trim().chars().map(narrow).collect()
+}
+
 /// A date, with any time of day, in ISO's spelling. `day_first` settles `01/02/2019`.
 pub fn moment(text: &str, day_first: Option<bool>) -> Result<String, Unread> {
-    let text = text.trim().to_lowercase();
+    let text = narrow(text).to_lowercase();
     // The time starts with the digits before its first mark.
     let date_end = text
         .find([':', '时'])
@@ -84,11 +94,10 @@ fn time_of_day(text: &str) -> Option<String> {
 
 /// A number with no groups, and a point for its decimal mark. `mark` settles `1,234`.
 pub fn number(text: &str, mark: Option<u8>, is_integer: bool) -> Result<String, Unread> {
-    let text = text.trim().replace('−', "-");
-    let text = text
-        .strip_prefix('(')
-        .and_then(|inner| inner.strip_suffix(')'))
-        .map_or(text.clone(), |size| format!("-{size}"));
+    let text = narrow(text);
+    // Ledgers write a negative number as `(3)` or `3-`.
+    let negative = text.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')).or(text.strip_suffix('-'));
+    let text = negative.map_or(text.clone(), |size| format!("-{size}"));
     let read = |mark: u8| with_mark(&text, mark.into());
     match mark.map_or_else(|| [read(b'.'), read(b',')], |mark| [read(mark), None]) {
         // Nobody writes a whole number with three decimals.
@@ -194,6 +203,7 @@ mod tests {
         assert_eq!(number("1,234", None, false), Err(Unread::Ambiguous));
         assert_eq!(number("1,234", Some(b','), false).as_deref(), Ok("1.234"));
         assert_eq!(number("1,000", None, true).as_deref(), Ok("1000"));
+        assert_eq!(number("１２.５-", None, false).as_deref(), Ok("-12.5"));
         assert_eq!(number("0,125", None, false).as_deref(), Ok("0.125"));
         for text in ["1,23,4", "12.5", "$5", "5%", "1,2.3"] {
             assert_eq!(number(text, Some(b','), false), Err(Unread::Invalid), "{text}");

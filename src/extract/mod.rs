@@ -6,6 +6,7 @@ mod header;
 mod lenient;
 mod shape;
 mod sources;
+mod totals;
 mod typed;
 
 use std::ops::Range;
@@ -64,6 +65,8 @@ struct SourceFile {
     text: Text,
     shape: Shape,
     habits: Habits,
+    /// The offset of a row that only sums up the others.
+    totals: Option<usize>,
 }
 
 impl SourceFile {
@@ -73,7 +76,8 @@ impl SourceFile {
         // The numbers of ORC and Parquet are as Hive spells them, whatever the batch's text files have.
         let decimal_mark = options.decimal_mark.filter(|_| content.columns.is_none());
         let habits = Habits::of(shape.syntax.dialect.delimiter, options.day_first, decimal_mark);
-        Ok(Self { name: file.path.clone(), text: content.text, shape, habits })
+        let file = Self { name: file.path.clone(), text: content.text, shape, habits, totals: None };
+        Ok(Self { totals: file.find_totals(), ..file })
     }
 
     /// Leaves out blank rows, and the header where it comes again, as in files that were joined.

@@ -14,7 +14,7 @@ use crate::support::{Sandbox, fixture};
 /// Hive's client prints these columns in another form than it stores them: base64, and nested values.
 const PRINTED_OTHERWISE: [&str; 3] = ["bi", "ar", "m"];
 
-fn stored_rows(sample: &Path) -> Vec<Map<String, Value>> {
+fn stored_rows(sample: &Path) -> (Vec<Column>, Vec<Map<String, Value>>) {
     let mut entries = fs::read_dir(sample).unwrap().map(|entry| entry.unwrap().path());
     let root = entries.find(|path| path.is_dir()).unwrap();
     let ddl = Ddl::read(&sample.join("ddl.sql"), &root).unwrap();
@@ -27,11 +27,7 @@ fn stored_rows(sample: &Path) -> Vec<Map<String, Value>> {
         let text = format::read_rows(&file.path, &fs::read(root.join(&file.path)).unwrap().into(), &schema).unwrap();
         for (_, line) in lines(&text) {
             let fields = schema.split(line);
-            let value = |(at, column): (usize, &Column)| {
-                let mut spelled = Vec::new();
-                let valid = schema.value(&fields, at).and_then(|text| column.kind.spell(&text, &mut spelled));
-                (column.name.clone(), valid.map(|()| String::from_utf8_lossy(&spelled)).into())
-            };
+            let value = |(at, column): (usize, &Column)| (column.name.clone(), schema.text(&fields, at).into());
             let in_partition = |(key, value): (String, Option<String>)| {
                 (key, value.unwrap_or("__HIVE_DEFAULT_PARTITION__".into()).into())
             };
@@ -39,11 +35,15 @@ fn stored_rows(sample: &Path) -> Vec<Map<String, Value>> {
             rows.push(ddl.columns.iter().enumerate().map(value).chain(partition).collect());
         }
     }
-    rows
+    (ddl.columns, rows)
 }
 
-fn comparable(rows: Vec<Map<String, Value>>) -> Vec<String> {
-    let line = |row: Map<String, Value>| {
+/// Typed values count by value: a file may have `1000` where Hive prints `1000.0`.
+fn comparable(columns: &[Column], rows: Vec<Map<String, Value>>) -> Vec<String> {
+    let line = |mut row: Map<String, Value>| {
+        for Column { name, kind } in columns.iter().filter(|column| column.kind.is_typed()) {
+            row[name] = row[name].as_str().and_then(|text| kind.number(text.as_bytes())).map(|n| n.to_string()).into();
+        }
         let kept = row.iter().filter(|(name, _)| !PRINTED_OTHERWISE.contains(&name.as_str()));
         kept.map(|(name, value)| format!("{}={value} ", name.to_lowercase())).collect()
     };
@@ -63,7 +63,8 @@ fn every_sample_reads_as_hive_read_it() {
         }
         let expected = fs::read_to_string(sample.join("expected.jsonl")).unwrap();
         let expected = expected.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-        assert_eq!(comparable(stored_rows(&sample)), comparable(expected), "{}", sample.display());
+        let (columns, rows) = stored_rows(&sample);
+        assert_eq!(comparable(&columns, rows), comparable(&columns, expected), "{}", sample.display());
     }
 }
 

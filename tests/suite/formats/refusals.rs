@@ -44,6 +44,14 @@ fn a_number_is_never_guessed_rounded_or_cut() {
 }
 
 #[test]
+fn a_row_of_totals_is_no_key() {
+    let rows = "id,n\nShell,1.5\nBP,\"1,000.25\"\n";
+    refused("id,n", "x", format!("{rows}Total,1001.75\n,\n"), "", &["x:4", "total of those above"]);
+    assert_eq!(merged("id,n", "x", format!("{rows}合计：,1001.75\n"), "--skip-bad-rows").len(), 2);
+    assert_eq!(merged("id,n", "x", format!("{rows}Total,7\n"), "").len(), 3);
+}
+
+#[test]
 fn bytes_that_are_no_text_never_become_replacement_characters() {
     let gbk = encoding_rs::GBK.encode("id,day,note\n1,,订单\n").0;
     refused(COLUMNS, "x", &gbk, "", &["x:2, column note", "--encoding"]);
