@@ -1,0 +1,60 @@
+//! The table's days, and the keys that one of them touched.
+
+use super::{Catalog, Piece};
+use crate::error::Result;
+use crate::model::Moment;
+use crate::progress::Progress;
+use crate::query::days::{Day, Tally, Transitions, key_day};
+
+impl Catalog {
+    /// Oldest first.
+    pub fn days(&self, progress: &Progress) -> Result<Vec<Day>> {
+        let mut tally = Tally::default();
+        self.pass(
+            "counting",
+            progress,
+            Tally::default,
+            |part, entry, chain| {
+                self.read(entry.places, chain);
+                part.add(self.table().schema(), chain);
+            },
+            |part| {
+                tally.extend(&part);
+                Ok(())
+            },
+        )?;
+        Ok(tally.days(self.table()))
+    }
+
+    /// Hands over the keys that a day touched, by effect, with the steps that they took in the column `status`.
+    pub fn touched_on(
+        &self,
+        date: Moment,
+        status: Option<usize>,
+        progress: &Progress,
+        mut sink: impl FnMut(Vec<Piece>, Transitions),
+    ) -> Result<()> {
+        let schema = self.table().schema();
+        self.pass(
+            "reading the day",
+            progress,
+            <([Vec<_>; 3], Transitions)>::default,
+            |(ids, transitions), entry, chain| {
+                if entry.period.contains(date) {
+                    self.read(entry.places, chain);
+                    if let Some(day) = key_day(schema, chain, date) {
+                        ids[day.effect() as usize].push(entry.id);
+                        status.into_iter().for_each(|at| transitions.add(schema, at, &day));
+                    }
+                }
+            },
+            |([new, changed, deleted], transitions)| {
+                sink(
+                    (0..).zip([changed, deleted, new]).map(|(rank, ids)| Piece::listed(rank, ids)).collect(),
+                    transitions,
+                );
+                Ok(())
+            },
+        )
+    }
+}

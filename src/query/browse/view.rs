@@ -1,0 +1,237 @@
+//! Which keys are listed, and in what order.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use smallvec::SmallVec;
+
+use super::catalog::{Entry, places_of};
+use super::search::Fit;
+use super::{Catalog, ChainId, Column, Piece, Search, Shown};
+use crate::audit::Auditor;
+use crate::error::Result;
+use crate::model::{Chain, ColumnType, Moment, Place, Schema};
+use crate::progress::Progress;
+use crate::query::filter::{Filter, Subject};
+
+/// Fuzzy matches beyond these are listed in key order, without a score.
+const SCORED: usize = 2_000;
+/// Chains in one piece of a sorted listing.
+const PIECE: usize = 16 << 10;
+
+#[derive(Clone)]
+pub struct View {
+    /// [`Moment::OPEN`] for now.
+    pub moment: Moment,
+    pub filters: Vec<Filter>,
+    pub search: Option<Arc<Search>>,
+    pub sort: Option<Sort>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sort {
+    pub column: Column,
+    pub descending: bool,
+}
+
+type HasProblem<'f> = &'f (dyn Fn(&Chain<'_>) -> bool + Sync);
+
+impl View {
+    pub fn is_in_key_order(&self) -> bool {
+        self.search.is_none() && self.sort.is_none()
+    }
+
+    /// Whether deleted keys count by their last values.
+    pub fn asks_for_deleted(&self) -> bool {
+        self.filters.iter().any(Filter::asks_for_deleted)
+    }
+
+    /// Hands over the listing's pieces as they are found.
+    pub fn list(&self, catalog: &Catalog, progress: &Progress, mut sink: impl FnMut(Piece)) -> Result<()> {
+        let auditor = Auditor::new(catalog.table());
+        let has_problem: HasProblem<'_> = &|chain| !auditor.problems(chain).is_empty();
+        match (self.sort, &self.search) {
+            (Some(sort), _) => self.list_sorted(catalog, sort, has_problem, progress, sink),
+            (None, Some(search)) => self.list_by_fit(catalog, search, has_problem, progress, sink),
+            (None, None) => {
+                let is_surely_listed = |entry: &Entry<'_>| {
+                    let began = entry.period.days().is_none_or(|(first, _)| first.end_of_day() <= self.moment);
+                    began && self.filters.is_empty()
+                };
+                let is_surely_not = |entry: &Entry<'_>| entry.period.days().is_some_and(|days| days.0 > self.moment);
+                catalog.pass(
+                    if self.filters.is_empty() { "reading" } else { "filtering" },
+                    progress,
+                    Vec::new,
+                    |ids, entry, chain| {
+                        let mut is_admitted = || {
+                            catalog.read(entry.places, chain);
+                            self.admit(catalog.table().schema(), chain, has_problem).is_some()
+                        };
+                        if is_surely_listed(&entry) || !is_surely_not(&entry) && is_admitted() {
+                            ids.push(entry.id);
+                        }
+                    },
+                    |ids| {
+                        sink(Piece::listed(0, ids));
+                        Ok(())
+                    },
+                )
+            }
+        }
+    }
+
+    /// How the key stands, if it had begun and passes the filters. A deleted key has no values to pass them with.
+    #[inline]
+    fn admit(&self, schema: &Schema, chain: &Chain<'_>, has_problem: HasProblem<'_>) -> Option<Shown> {
+        let shown = Shown::of(schema, chain, self.moment)?;
+        let passes = |filter: &Filter| match shown.version {
+            None => filter.needs_problems() && has_problem(chain),
+            Some(_) if shown.is_deleted && !filter.needs_whole_chain() && !self.asks_for_deleted() => false,
+            Some(version) => {
+                let (shown, has_problem) = (&chain.versions[version], &|| has_problem(chain));
+                filter.matches(schema, &Subject { chain, shown, moment: self.moment, has_problem })
+            }
+        };
+        self.filters.iter().all(passes).then_some(shown)
+    }
+
+    /// The best fit among the rows that the key had by then, if the view admits it.
+    #[inline]
+    fn fit<'a>(
+        &self,
+        catalog: &'a Catalog,
+        search: &Search,
+        entry: &Entry<'a>,
+        chain: &mut Chain<'a>,
+        has_problem: HasProblem<'_>,
+    ) -> Option<Fit> {
+        let (table, schema) = (catalog.table(), catalog.table().schema());
+        let best = entry.places.iter().filter_map(|&place| search.fit(schema, table.row_at(place).text)).min()?;
+        if self.moment.is_open() && self.filters.is_empty() {
+            return Some(best);
+        }
+        catalog.read(entry.places, chain);
+        self.admit(schema, chain, has_problem)?;
+        let begun = chain.versions.iter().filter(|version| version.start <= self.moment).map(|version| version.row);
+        begun.chain(chain.malformed.iter().map(|bad| bad.row)).filter_map(|row| search.fit(schema, row.text)).min()
+    }
+
+    fn list_by_fit(
+        &self,
+        catalog: &Catalog,
+        search: &Search,
+        has_problem: HasProblem<'_>,
+        progress: &Progress,
+        mut sink: impl FnMut(Piece),
+    ) -> Result<()> {
+        let (table, schema) = (catalog.table(), catalog.table().schema());
+        let exact = search.as_key(schema).map(|values| exact_rows(catalog, &values)).transpose()?.unwrap_or_default();
+        if self.admit(schema, &catalog.chain(&exact), has_problem).is_some() {
+            sink(Piece::loose(vec![exact.clone()]));
+        }
+        let mut unscored = SCORED;
+        let score = |id: ChainId| {
+            let rows = catalog.places(id).iter().rev().take(SCORED).map(|&place| table.row_at(place).text);
+            std::cmp::Reverse(rows.filter_map(|row| search.score(schema, row)).max())
+        };
+        catalog.pass(
+            "searching",
+            progress,
+            <[Vec<ChainId>; Fit::Fuzzy as usize + 1]>::default,
+            |found, entry, chain| {
+                if exact.first() != entry.places.first()
+                    && let Some(fit) = self.fit(catalog, search, &entry, chain, has_problem)
+                {
+                    found[fit as usize].push(entry.id);
+                }
+            },
+            |mut found| {
+                let fuzzy = &mut found[Fit::Fuzzy as usize];
+                let scored = unscored.min(fuzzy.len());
+                fuzzy[..scored].sort_by_cached_key(|&id| score(id));
+                unscored -= scored;
+                (0..).zip(found).for_each(|(rank, ids)| sink(Piece::listed(rank, ids)));
+                Ok(())
+            },
+        )
+    }
+
+    /// Ties stay in key order, and keys without a value come last, whichever way the sort runs.
+    fn list_sorted(
+        &self,
+        catalog: &Catalog,
+        sort: Sort,
+        has_problem: HasProblem<'_>,
+        progress: &Progress,
+        mut sink: impl FnMut(Piece),
+    ) -> Result<()> {
+        let (table, schema) = (catalog.table(), catalog.table().schema());
+        let mut ordered: Vec<(Order, ChainId)> = Vec::new();
+        catalog.pass(
+            "sorting",
+            progress,
+            <(Vec<_>, Vec<u8>)>::default,
+            |(part, bytes), entry, chain| {
+                let is_found = |search: &Arc<Search>| self.fit(catalog, search, &entry, chain, has_problem).is_some();
+                if self.search.as_ref().is_none_or(is_found) {
+                    catalog.read(entry.places, chain);
+                    part.extend(self.admit(schema, chain, has_problem).map(|shown| {
+                        let value = sort.column.value(table, &shown);
+                        (Order::of(sort.column.kind(schema), value.as_deref(), sort.descending, bytes), entry.id)
+                    }));
+                }
+            },
+            |(part, _)| {
+                ordered.extend(part);
+                Ok(())
+            },
+        )?;
+        ordered.par_sort_unstable();
+        progress.check()?;
+        ordered
+            .chunks(PIECE)
+            .for_each(|piece| sink(Piece::listed(0, piece.iter().map(|pair| pair.1).collect::<Vec<_>>())));
+        Ok(())
+    }
+}
+
+/// A key's rows: from the catalog if that has got so far, and else straight from the files.
+fn exact_rows(catalog: &Catalog, values: &[&str]) -> Result<Vec<Place>> {
+    let id = catalog.find(&catalog.table().schema().key_from(values)?);
+    if id.is_some() || catalog.is_loaded() {
+        return Ok(id.map(|id| catalog.places(id).to_vec()).unwrap_or_default());
+    }
+    Ok(places_of(&catalog.table().history(values)?).collect())
+}
+
+/// Bytes that compare as a value sorts. The first few, as a number, decide most comparisons.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Order([u64; 2], SmallVec<[u8; 16]>);
+
+impl Order {
+    /// In a text column, numbers sort by value and before other text.
+    #[inline]
+    fn of(kind: &ColumnType, value: Option<&[u8]>, descending: bool, bytes: &mut Vec<u8>) -> Self {
+        let Some(text) = value.filter(|text| !text.is_empty()) else {
+            return Self([u64::MAX, u64::from(value.is_none())], SmallVec::new());
+        };
+        let is_number = !kind.is_typed() && text.last().is_some_and(u8::is_ascii_digit);
+        bytes.clear();
+        bytes.push(1);
+        let has_order = if is_number { ColumnType::Double.push_order(text, bytes) } else { None };
+        if has_order.is_some() {
+            // The first half only extends the sign.
+            bytes.drain(2..9);
+        } else if !kind.is_typed() || kind.push_order(text, bytes).is_none() {
+            bytes.splice(.., [2]);
+        }
+        ColumnType::Text.push_order(text, bytes);
+        if descending {
+            bytes.iter_mut().for_each(|byte| *byte = !*byte);
+        }
+        bytes.resize(bytes.len().max(16), 0);
+        let (words, _) = bytes.as_chunks();
+        Self([words[0], words[1]].map(u64::from_be_bytes), bytes[16..].into())
+    }
+}

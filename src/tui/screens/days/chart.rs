@@ -1,0 +1,67 @@
+//! A stacked bar for each day.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+use super::{Days, LIST, Row, effect_styles, flag};
+use crate::query::days::Day;
+use crate::tui::session::Session;
+use crate::tui::text::{Spans, fit, plain, span, spread};
+use crate::tui::widgets::{Canvas, Target, inset, split_left};
+use crate::wording::grouped;
+
+const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
+
+impl Days {
+    pub(super) fn draw_chart(&self, canvas: &mut Canvas<'_>, area: Rect, session: &Session) {
+        let (theme, styles) = (canvas.theme, effect_styles(canvas.theme));
+        let legend = ["new", "changed", "deleted"].into_iter().zip(styles);
+        let mut title: Spans = legend.flat_map(|(name, style)| [span("■ ", style), plain(name), plain(" ")]).collect();
+        title.pop();
+        let inner = inset(canvas.pane(area, Target::Pane(LIST), false, title));
+        let (days, height) = (self.days.as_deref().unwrap_or_default(), usize::from(inner.height).saturating_sub(2));
+        if days.is_empty() || height == 0 || inner.width == 0 {
+            return;
+        }
+        let pitch = (usize::from(inner.width) / days.len()).clamp(1, 6);
+        let (fitting, thickness) = (usize::from(inner.width) / pitch, (pitch - 1).max(1));
+        let selected = self.selected(session).filter(|row| matches!(row, Row::Day(_))).map(Row::date);
+        let centre = selected.map_or(days.len(), |date| days.partition_point(|day| day.date < date));
+        let first = centre.saturating_sub(fitting / 2).min(days.len().saturating_sub(fitting));
+        let shown = &days[first..days.len().min(first + fitting)];
+
+        // A first load would flatten all the days after it, so its bar is cut short.
+        let after_first = shown.iter().skip(usize::from(first == 0)).map(Day::volume).max().unwrap_or(0);
+        let top = if after_first == 0 || shown[0].volume() <= 2 * after_first {
+            after_first.max(shown[0].volume())
+        } else {
+            after_first
+        };
+        let eighths = |count: u64| (count as f64 / top.max(1) as f64 * (height * 8) as f64).ceil() as usize;
+        for y in 0..height {
+            let floor = (height - 1 - y) * 8;
+            let cell = |day: &Day| {
+                let tops = [day.new, day.new + day.changed, day.volume()].map(eighths);
+                let filled = tops[2].saturating_sub(floor).min(8);
+                let style = styles[tops.iter().position(|&top| top > floor + filled / 2).unwrap_or(0)];
+                let glyph = if y == 0 && day.volume() > top { "▲" } else { EIGHTHS[filled] };
+                let style = if day.date > session.as_of { theme.frame() } else { style };
+                fit(vec![span(glyph.repeat(thickness), style)], pitch)
+            };
+            canvas.line(inner, y, shown.iter().flat_map(cell).collect());
+        }
+        let marker = |day: &Day| match flag(day, theme).0 {
+            _ if Some(day.date) == selected => fit(vec![span("▀".repeat(thickness), Style::new().bold())], pitch),
+            sign => fit(vec![plain(" ".repeat((thickness - 1) / 2)), sign], pitch),
+        };
+        canvas.line(inner, height, shown.iter().flat_map(marker).collect());
+        let [from, to] =
+            [&shown[0], &shown[shown.len() - 1]].map(|day| vec![span(day.date.to_string(), theme.faint())]);
+        canvas.line(inner, height + 1, spread(from, to, (shown.len() * pitch).saturating_sub(pitch - thickness)));
+        canvas.note(area, vec![span(format!("up to {} a day", grouped(top)), theme.faint())]);
+        for x in 0..shown.len() {
+            let index = session.waiting.len() + days.len() - 1 - (first + x);
+            canvas.target(split_left(split_left(inner, x * pitch).1, pitch).0, Target::Row { pane: LIST, index });
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! What the selected version changed, why its change code is what it is, and where it is stored.
+
+use std::rc::Rc;
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+use super::{FIELDS, Orders};
+use crate::model::Place;
+use crate::query::browse::{History, Search};
+use crate::store::Table;
+use crate::tui::screens::Focus;
+use crate::tui::session::Session;
+use crate::tui::text::{Spans, differing, duration, fit, marked, plain, span, spread, width};
+use crate::tui::widgets::{Canvas, Sheet, Target, inset};
+
+struct Comparison<'a> {
+    table: &'a Table,
+    history: &'a History,
+    session: &'a Session,
+    search: Option<&'a Search>,
+    old: Option<usize>,
+    new: usize,
+    /// The width of the columns' names.
+    names: usize,
+}
+
+impl Orders {
+    pub(super) fn draw_fields(
+        &mut self,
+        canvas: &mut Canvas<'_>,
+        area: Rect,
+        focus: Focus,
+        session: &Session,
+        selected: Option<&(Rc<History>, usize)>,
+    ) {
+        let (theme, table) = (canvas.theme, self.listing.catalog().table());
+        let pair = selected.filter(|(history, _)| !history.versions.is_empty()).map(|&(_, version)| {
+            self.compared_with(version).map_or((None, version), |other| (Some(other.min(version)), other.max(version)))
+        });
+        let title = match pair {
+            Some((Some(old), new)) => format!("v{} → v{}", old + 1, new + 1),
+            Some((None, _)) => "v1".into(),
+            None => "Fields".into(),
+        };
+        let mut title = vec![plain(title)];
+        title.extend(self.mark.map(|mark| span(format!(" · ◆ v{} is marked", mark + 1), theme.warning())));
+        let inner = canvas.pane(area, Target::Pane(FIELDS), focus.pane == FIELDS, title);
+        let Some((history, _)) = selected else { return };
+        let mut sheet = Sheet::new(inset(inner).width.into(), theme);
+        if let Some((old, new)) = pair {
+            let schema = table.schema();
+            let names = schema.data.iter().map(|&at| plain(schema.name(at)).width()).max().unwrap_or(0);
+            let (search, names) = (self.search.as_deref(), names.min(sheet.room * 2 / 5));
+            Comparison { table, history, session, search, old, new, names }.write(&mut sheet);
+        }
+        for (place, flaw) in history.malformed.iter().take(20) {
+            sheet.section("malformed row");
+            sheet.say(vec![span(flaw.to_string(), theme.bad())]);
+            sheet.say(vec![plain(table.locate(*place).to_string())]);
+        }
+        canvas.page(inner, &mut self.cursors[FIELDS], &sheet.lines);
+    }
+}
+
+impl Comparison<'_> {
+    fn place(&self, version: usize) -> Place {
+        self.history.versions[version].place
+    }
+
+    fn row(&self, version: usize) -> &[u8] {
+        self.table.row_at(self.place(version)).text
+    }
+
+    fn write(&self, sheet: &mut Sheet) {
+        let (schema, theme) = (self.table.schema(), sheet.theme);
+        self.write_seams(sheet);
+        let changed = self.old.map(|old| schema.changed_columns(self.row(old), self.row(self.new)));
+        match changed.as_deref() {
+            None => schema.data.iter().for_each(|&at| self.write_value(at, sheet)),
+            Some([]) => sheet.say(vec![span("No value differs", theme.faint())]),
+            Some(changed) => changed.iter().for_each(|&at| self.write_change(at, sheet)),
+        }
+        self.write_code(changed.as_deref(), sheet);
+        if let Some(changed) = changed.filter(|changed| changed.len() < schema.data.len()) {
+            sheet.section("unchanged");
+            schema.data.iter().filter(|at| !changed.contains(at)).for_each(|&at| self.write_value(at, sheet));
+        }
+        sheet.section("stored at");
+        for version in self.old.into_iter().chain([self.new]) {
+            let location = self.table.locate(self.place(version)).to_string();
+            sheet.say(vec![span(format!("v{} ", version + 1), theme.faint()), plain(location)]);
+        }
+    }
+
+    /// What is unusual about how the version began and ended.
+    fn write_seams(&self, sheet: &mut Sheet) {
+        let (versions, theme) = (&self.history.versions, sheet.theme);
+        let (stint, before) = (versions[self.new], self.new.checked_sub(1).map(|before| versions[before]));
+        let mut note =
+            |sign: &str, text: String| sheet.say(vec![span(sign, theme.warning()), span(text, theme.warning())]);
+        if let Some(before) = before.filter(|before| before.end < stint.start) {
+            note(
+                "↩ ",
+                format!("back on {}, after {} away", stint.start, duration(stint.start.micros() - before.end.micros())),
+            );
+        }
+        if stint.stored_start != stint.start {
+            note("! ", format!("its stored start, {}, is inherited; it began on {}", stint.stored_start, stint.start));
+        }
+        if stint.start == stint.end {
+            note("○ ", "replaced as it began, so no date shows it".into());
+        }
+        if self.table.schema().marks_delete(self.row(self.new)) {
+            note("× ", format!("marks the key as deleted on {}", stint.start));
+        } else if !stint.end.is_open() && versions.get(self.new + 1).is_none_or(|next| next.start > stint.end) {
+            note("× ", format!("then deleted, on {}", stint.end));
+        }
+    }
+
+    fn name(&self, at: usize, style: Style) -> Spans {
+        [fit(vec![span(self.table.schema().name(at), style)], self.names), vec![plain(" ")]].concat()
+    }
+
+    fn write_change(&self, at: usize, sheet: &mut Sheet) {
+        let (schema, theme) = (self.table.schema(), sheet.theme);
+        let [old, new] =
+            [self.old.unwrap_or(0), self.new].map(|version| schema.text(&schema.split(self.row(version)), at));
+        let [old, new] = differing(old.as_deref(), new.as_deref(), theme);
+        let tag = match schema.hashed.as_ref().is_some_and(|hashed| hashed.contains(&at)) {
+            true => vec![span("hashed", theme.faint())],
+            false => vec![span(if schema.compared.contains(&at) { "" } else { "ignored" }, theme.faint())],
+        };
+        let (name, arrow) = (self.name(at, Style::new().bold()), vec![span(" → ", theme.faint())]);
+        let line = [name.clone(), old.clone(), arrow, new.clone()].concat();
+        if width(&line) <= sheet.room {
+            return sheet.say(spread(line, tag, sheet.room));
+        }
+        sheet.say(spread(vec![span(schema.name(at), Style::new().bold())], tag, sheet.room));
+        sheet.say([vec![span("  - ", theme.bad())], old].concat());
+        sheet.say([vec![span("  + ", theme.good())], new].concat());
+    }
+
+    fn write_value(&self, at: usize, sheet: &mut Sheet) {
+        let (schema, theme, row) = (self.table.schema(), sheet.theme, self.row(self.new));
+        let text = schema.text(&schema.split(row), at);
+        let found =
+            self.search.zip(text.as_ref()).map(|(search, text)| search.matched(text, schema.key_at.contains(&at)));
+        let style = if self.session.status == Some(at) { self.session.colour(row, 0, theme) } else { Style::new() };
+        let line = [
+            self.name(at, theme.faint()),
+            marked(text.as_deref(), &found.unwrap_or_default(), style, theme.found(), theme),
+        ]
+        .concat();
+        let since = self.history.unchanged_since(self.table, self.new, at);
+        let date = self.history.versions[since].start.date();
+        let tags = [format!("since v{}, {date}", since + 1), format!("since v{}", since + 1)]
+            .map(|tag| vec![span(tag, theme.faint())]);
+        let tag = tags.into_iter().find(|tag| {
+            self.old.is_some() && width(&line) + width(tag) < sheet.room && (sheet.room > 44 || width(tag) < 16)
+        });
+        sheet.hang(spread(line, tag.unwrap_or_default(), sheet.room), self.names + 1);
+    }
+
+    fn write_code(&self, changed: Option<&[usize]>, sheet: &mut Sheet) {
+        let (schema, theme) = (self.table.schema(), sheet.theme);
+        sheet.section(if schema.code_at.is_some() { "change code" } else { "change code, computed" });
+        let code_of = |version: usize| schema.shown_code(&schema.split(self.row(version)));
+        for version in self.old.into_iter().chain([self.new]) {
+            let (fields, number) = (schema.split(self.row(version)), span(format!("v{} ", version + 1), theme.faint()));
+            let verdicts = match schema.code_verifies(&fields) {
+                Some(true) => [" ✓ verifies", " ✓"].map(|text| span(text, theme.good())),
+                Some(false) => [" ✗ wrong", " ✗"].map(|text| span(text, theme.bad())),
+                None => ["", ""].map(plain),
+            };
+            let verdict = verdicts[usize::from(sheet.room < 48)].clone();
+            let code = span(code_of(version), if version == self.new { Style::new() } else { theme.faint() });
+            let room = sheet.room.saturating_sub(number.width() + verdict.width());
+            sheet.say([vec![number], crate::tui::text::clip(vec![code], room), vec![verdict]].concat());
+            if schema.code_verifies(&fields) == Some(false) {
+                sheet.say(vec![span("   its md5 is ", theme.bad()), plain(schema.code_of(&fields).to_string())]);
+            }
+        }
+        if schema.code_at.is_some() && schema.hashed.is_none() {
+            return sheet.say(vec![span(
+                "No choice of columns gives the stored codes, so they cannot be verified",
+                theme.faint(),
+            )]);
+        }
+        if let Some((old, changed)) = self.old.zip(changed) {
+            let names = |is_hashed: bool| {
+                let columns = changed.iter().filter(|at| schema.recipe().contains(at) == is_hashed);
+                columns.map(|&at| schema.name(at)).collect::<Vec<_>>().join(", ")
+            };
+            let warning = |text: String| vec![span("! ", theme.warning()), span(text, theme.warning())];
+            sheet.say(match (code_of(old) != code_of(self.new), &*names(true), &*names(false)) {
+                (true, "", _) => warning("the code changed, but no hashed value did".into()),
+                (true, hashed, _) => vec![span("moved by ", theme.faint()), plain(hashed)],
+                (false, "", "") => vec![span("the same values, so the same code", theme.faint())],
+                (false, "", others) => warning(format!("values changed but the code did not: it leaves out {others}")),
+                (false, hashed, _) => warning(format!("{hashed} changed but the code did not")),
+            });
+        }
+        let hashed = schema.hashed_text(&schema.split(self.row(self.new)));
+        sheet.say(
+            [vec![span("md5 of ", theme.faint())], marked(Some(&hashed), &[], theme.accent(), Style::new(), theme)]
+                .concat(),
+        );
+    }
+}

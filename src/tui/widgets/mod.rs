@@ -1,0 +1,10 @@
+//! The pieces that screens are drawn from.
+
+mod canvas;
+mod cursor;
+mod sheet;
+pub mod timeline;
+
+pub use canvas::{Canvas, Target, inset, split_left, split_top};
+pub use cursor::{Cursor, Move};
+pub use sheet::Sheet;
