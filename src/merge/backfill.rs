@@ -135,7 +135,7 @@ fn read_day<'a>(
         };
         let outcome = Outcome { was_open, is_open: open.is_some(), opened: count, stale: Vec::new() };
         // An incremental batch says nothing of most keys, and never deletes one by that.
-        if said != Said::Nothing || !text.is_empty() {
+        if said != Said::Nothing || batch.speaker.mode == Mode::Full || !text.is_empty() {
             events.push(Event::Batch { batch, said, outcome, note: text });
         } else if outcome.was_open && !outcome.is_open {
             events.extend(began.last().or(before).map(|version| Event::Ended(version.end)));

@@ -132,3 +132,12 @@ fn a_feed_makes_chains_from_instants_in_any_order() {
     stage(&sandbox, 3, &["2 b  U"]);
     sandbox.refused("merge t in/2020-01-03.tsv", &["column at", "no start"]);
 }
+
+#[test]
+fn a_full_batch_that_could_delete_nothing_says_nothing_of_keys_filled_in_later() {
+    let sandbox = flat("--columns id,v");
+    merge(&sandbox, 3, &["garbage"], "--mode full --skip-bad-rows");
+    merge(&sandbox, 1, &["1 a"], "");
+    merge(&sandbox, 2, &[], "--mode full --force");
+    assert_eq!(versions(&sandbox), ["1 a 1 2"]);
+}
