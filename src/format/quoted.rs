@@ -15,7 +15,7 @@ impl Syntax {
     #[inline]
     pub(super) fn split_quoted<'a>(&self, text: &'a [u8]) -> Result<Fields<'a>, &'static str> {
         let text = &text[..text.len().min(LONGEST_ROW + 1)];
-        let (delimiter, mut ends, mut at) = (self.dialect.delimiter, SmallVec::new(), 0);
+        let (delimiter, mut ends, mut at) = (self.dialect.delimiter, SmallVec::<[u32; 28]>::new(), 0);
         let spaces = |at: usize| if self.is_padded { text[at..].iter().take_while(|&&b| b == b' ').count() } else { 0 };
         loop {
             at += spaces(at);

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
-use wide::u8x16;
+
+use super::Fields;
 
 /// A field's text, or `None` for NULL.
 pub type Value<'a> = Option<Cow<'a, [u8]>>;
@@ -20,13 +20,6 @@ pub struct Dialect {
     pub escape_crlf: bool,
 }
 
-/// A line cut at its delimiters. The fields are as stored: escapes and NULL markers are still in them.
-pub struct Fields<'a> {
-    line: &'a [u8],
-    ends: SmallVec<[u32; 28]>,
-    has_escapes: bool,
-}
-
 impl Dialect {
     /// What lalian creates: tabs, with the escapes that let any text survive.
     pub fn escaped_tabs() -> Self {
@@ -38,61 +31,19 @@ impl Dialect {
         Self { delimiter, null: r"\N".into(), escape: None, escape_crlf: false }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn split<'a>(&self, line: &'a [u8]) -> Fields<'a> {
-        const LANES: usize = 16;
-        let mut fields = Fields { line, ends: SmallVec::new(), has_escapes: false };
-        if line.len() < LANES {
-            self.split_bytewise(&mut fields);
-            return fields;
-        }
-        let (delimiter, escape) = (u8x16::splat(self.delimiter), u8x16::splat(self.escape.unwrap_or(b'\n')));
-        let mut escapes = u8x16::splat(0);
-        for wanted in (0..line.len()).step_by(LANES) {
-            // The last block overlaps the one before, so that no load runs past the line.
-            let start = wanted.min(line.len() - LANES);
-            let block = u8x16::from_array(line[start..start + LANES].try_into().expect("a block is LANES long"));
-            escapes |= block.simd_eq(escape);
-            let mut found = block.simd_eq(delimiter).to_bitmask() >> (wanted - start);
-            while found != 0 {
-                fields.ends.push(wanted as u32 + found.trailing_zeros());
-                found &= found - 1;
-            }
-        }
-        fields.ends.push(line.len() as u32);
-        if escapes.to_bitmask() != 0 {
-            fields.has_escapes = true;
-            // An escape matters to the split only right before a delimiter, which `\N` never is.
-            let escaped = |&end: &u32| end > 0 && Some(line[end as usize - 1]) == self.escape;
-            if fields.ends.iter().any(escaped) {
-                self.split_bytewise(&mut fields);
-            }
-        }
-        fields
-    }
-
-    fn split_bytewise(&self, fields: &mut Fields<'_>) {
-        fields.ends.clear();
-        let mut bytes = fields.line.iter().enumerate();
-        while let Some((index, &byte)) = bytes.next() {
-            if byte == self.delimiter {
-                fields.ends.push(index as u32);
-            } else if Some(byte) == self.escape {
-                fields.has_escapes = true;
-                bytes.next();
-            }
-        }
-        fields.ends.push(fields.line.len() as u32);
+        Fields::split(line, self.delimiter, self.escape)
     }
 
     /// The value of one field. A field that the line lacks is NULL.
-    #[inline]
+    #[inline(always)]
     pub fn value<'a>(&self, fields: &Fields<'a>, index: usize) -> Value<'a> {
         let raw = fields.get(index).filter(|raw| !self.is_null(raw))?;
-        Some(if fields.has_escapes { self.unescape(raw) } else { Cow::Borrowed(raw) })
+        Some(if fields.has_escapes() { self.unescape(raw) } else { Cow::Borrowed(raw) })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_null(&self, raw: &[u8]) -> bool {
         raw == self.null.as_bytes()
     }
@@ -147,50 +98,6 @@ impl Dialect {
         } else {
             Ok(())
         }
-    }
-}
-
-impl<'a> Fields<'a> {
-    /// A line that was cut by other rules than Hive's. Each field ends at one of `ends`, and one byte divides them.
-    #[inline]
-    pub fn cut_at(line: &'a [u8], ends: SmallVec<[u32; 28]>) -> Self {
-        Self { line, ends, has_escapes: false }
-    }
-
-    /// Never zero: an empty line has one empty field.
-    #[inline]
-    pub fn count(&self) -> usize {
-        self.ends.len()
-    }
-
-    #[inline]
-    pub fn line(&self) -> &'a [u8] {
-        self.line
-    }
-
-    #[inline]
-    pub fn get(&self, index: usize) -> Option<&'a [u8]> {
-        self.span(index, index)
-    }
-
-    /// The fields from `first` to `last`, with the delimiters between them.
-    #[inline]
-    pub fn span(&self, first: usize, last: usize) -> Option<&'a [u8]> {
-        let end = *self.ends.get(last)? as usize;
-        let start = first.checked_sub(1).map_or(0, |before| self.ends[before] as usize + 1);
-        self.line.get(start..end)
-    }
-
-    #[inline]
-    pub fn iter(&self) -> impl Iterator<Item = &'a [u8]> {
-        let mut next = 0;
-        self.ends.iter().map(move |&end| &self.line[std::mem::replace(&mut next, end as usize + 1)..end as usize])
-    }
-
-    /// Whether the dialect's escape byte occurs anywhere in the line.
-    #[inline]
-    pub fn has_escapes(&self) -> bool {
-        self.has_escapes
     }
 }
 

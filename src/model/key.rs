@@ -27,9 +27,17 @@ impl Key {
     }
 
     /// Appends one field. No field's bytes begin another's, so fields can follow each other.
-    #[inline]
+    #[inline(always)]
     pub fn push_field(value: Option<&[u8]>, out: &mut Vec<u8>) {
-        let Some(text) = value else { return out.push(NULL) };
+        match value {
+            None => out.push(NULL),
+            Some(text @ [b'-' | b'0'..=b'9', ..]) => Self::push_integer_or_text(text, out),
+            Some(text) => push_text(text, out),
+        }
+    }
+
+    #[inline(always)]
+    fn push_integer_or_text(text: &[u8], out: &mut Vec<u8>) {
         let (negative, digits) = text.strip_prefix(b"-").map_or((false, text), |digits| (true, digits));
         let zeros = digits.iter().take_while(|&&digit| digit == b'0').count();
         let digits = &digits[zeros..];
@@ -42,21 +50,20 @@ impl Key {
         else {
             return push_text(text, out);
         };
-        let start = out.len() + 1;
-        if digits.len() <= SHORT_DIGITS {
-            let width = 8 - number.leading_zeros() as u8 / 8;
-            out.push(if negative { NEGATIVE - width } else { INTEGER + width });
-            out.extend_from_slice(&number.unbounded_shl(64 - 8 * u32::from(width)).to_be_bytes());
-            out.truncate(start + usize::from(width));
-        } else {
-            out.extend([if negative { HUGE_NEGATIVE } else { HUGE_INTEGER }, length]);
-            out.extend_from_slice(digits);
-        }
-        if negative {
-            out[start..].iter_mut().for_each(|byte| *byte = !*byte);
-        }
         // `001` is not `1`: it comes just before, as it does in plain text order.
-        out.push(!zeros);
+        let (last, flip) = (!zeros, if negative { u8::MAX } else { 0 });
+        if digits.len() > SHORT_DIGITS {
+            out.push(if negative { HUGE_NEGATIVE } else { HUGE_INTEGER });
+            return out.extend([length].iter().chain(digits).map(|byte| byte ^ flip).chain([last]));
+        }
+        // Written as one word, because the key is read again at once, and the processor stalls on a word made of bytes.
+        let width = 8 - number.leading_zeros() as u8 / 8;
+        let first = if negative { NEGATIVE - width } else { INTEGER + width };
+        let body = if negative { !number & !u64::MAX.unbounded_shl(8 * u32::from(width)) } else { number };
+        let word = u128::from(first) << 120 | (u128::from(body) << 8 | u128::from(last)) << (112 - 8 * width);
+        let end = out.len() + usize::from(width) + 2;
+        out.extend_from_slice(&word.to_be_bytes());
+        out.truncate(end);
     }
 }
 

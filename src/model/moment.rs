@@ -14,6 +14,22 @@ const DAY: i64 = 86_400 * SECOND;
 /// chrono counts days from 0001-01-01.
 const DAYS_BEFORE_1970: i64 = 719_163;
 
+/// Each month's length, and the days from the first of March to its first.
+const MONTHS: [(u32, u32); 12] = [
+    (31, 306),
+    (28, 337),
+    (31, 0),
+    (30, 31),
+    (31, 61),
+    (30, 92),
+    (31, 122),
+    (31, 153),
+    (30, 184),
+    (31, 214),
+    (30, 245),
+    (31, 275),
+];
+
 /// An instant, in microseconds since 1970 UTC. A date is its midnight.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -49,9 +65,16 @@ impl Moment {
     /// Earlier than every other moment.
     pub const EARLIEST: Self = Self(i64::MIN);
 
+    /// Counted here, because this runs for every row and chrono's calendar takes several times as long.
+    #[inline(always)]
     pub fn from_ymd(year: i32, month: u32, day: u32) -> Option<Self> {
-        let days = NaiveDate::from_ymd_opt(year, month, day)?.num_days_from_ce();
-        Some(Self::from_day_number(i64::from(days) - DAYS_BEFORE_1970))
+        let year = u32::try_from(year).ok().filter(|&year| year <= 9999)?;
+        let is_leap_day = (month, day) == (2, 29) && year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+        let (length, days_since_march) = *MONTHS.get(month.checked_sub(1)? as usize)?;
+        // Years start in March, so that a leap day is a year's last, and 400 early, so that none is negative.
+        let years = year + 400 - u32::from(month < 3);
+        let days = years * 365 + years / 4 - years / 100 + years / 400 + days_since_march + day;
+        ((1..=length).contains(&day) || is_leap_day).then(|| Self((i64::from(days) - 865_566) * DAY))
     }
 
     pub fn from_micros(micros: i64) -> Self {
@@ -62,8 +85,12 @@ impl Moment {
         Self(days.saturating_mul(DAY))
     }
 
+    #[inline(always)]
     pub fn parse(text: &[u8]) -> Option<Self> {
-        Spelled::parse(text).map(|spelled| spelled.moment)
+        match read_date(text)? {
+            (date, _, []) => Some(date),
+            _ => Spelled::parse(text).map(|spelled| spelled.moment),
+        }
     }
 
     /// This second, in UTC.
@@ -150,15 +177,8 @@ impl Moment {
 
 impl Spelled {
     /// Reads a date in any [`DateStyle`], then an optional time with an optional offset.
-    #[inline]
     pub fn parse(text: &[u8]) -> Option<Self> {
-        let (style, month, day, rest) = match *text {
-            [_, _, _, _, b'-', m, n, b'-', d, e, ref rest @ ..] => (DateStyle::Dashes, [m, n], [d, e], rest),
-            [_, _, _, _, b'/', m, n, b'/', d, e, ref rest @ ..] => (DateStyle::Slashes, [m, n], [d, e], rest),
-            [_, _, _, _, m, n, d, e, ref rest @ ..] => (DateStyle::Compact, [m, n], [d, e], rest),
-            _ => return None,
-        };
-        let moment = Moment::from_ymd(number(&text[..4])? as i32, number(&month)? as u32, number(&day)? as u32)?;
+        let (moment, style, rest) = read_date(text)?;
         let date = Self { moment, style, unit: DAY, nanos: 0 };
         match rest {
             [] => Some(date),
@@ -218,6 +238,30 @@ impl Spelled {
 #[inline]
 fn number(digits: &[u8]) -> Option<i64> {
     digits.iter().try_fold(0, |sum, digit| digit.is_ascii_digit().then(|| sum * 10 + i64::from(digit - b'0')))
+}
+
+/// The date that the text starts with, and what follows it.
+#[inline(always)]
+fn read_date(text: &[u8]) -> Option<(Moment, DateStyle, &[u8])> {
+    let (style, month, day, rest) = match *text {
+        [_, _, _, _, b'-', m, n, b'-', d, e, ref rest @ ..] => (DateStyle::Dashes, [m, n], [d, e], rest),
+        [_, _, _, _, b'/', m, n, b'/', d, e, ref rest @ ..] => (DateStyle::Slashes, [m, n], [d, e], rest),
+        [_, _, _, _, m, n, d, e, ref rest @ ..] => (DateStyle::Compact, [m, n], [d, e], rest),
+        _ => return None,
+    };
+    let digits = [text[0], text[1], text[2], text[3], month[0], month[1], day[0], day[1]];
+    let [century, year, month, day] = digit_pairs(u64::from_le_bytes(digits))?.map(u32::from);
+    let moment = Moment::from_ymd((century * 100 + year) as i32, month, day)?;
+    Some((moment, style, rest))
+}
+
+/// Eight ASCII digits, the first in the lowest byte, as four numbers of two digits each.
+#[inline(always)]
+fn digit_pairs(ascii: u64) -> Option<[u8; 4]> {
+    const EACH: u64 = 0x0101_0101_0101_0101;
+    let digits = ascii ^ (EACH * b'0' as u64);
+    let pairs = (digits.wrapping_mul(10).wrapping_add(digits >> 8)).to_le_bytes();
+    ((digits | digits.wrapping_add(EACH * 6)) & (EACH * 0xF0) == 0).then_some([pairs[0], pairs[2], pairs[4], pairs[6]])
 }
 
 fn two_digits(number: u32) -> [u8; 2] {
@@ -288,6 +332,16 @@ mod tests {
     }
 
     #[test]
+    fn the_calendar_is_chronos() {
+        for year in (0..=2400).chain([9999]) {
+            for (month, day) in (0..=13).flat_map(|month| [0, 1, 28, 29, 30, 31, 32].map(|day| (month, day))) {
+                let expected = NaiveDate::from_ymd_opt(year, month, day).map(|_| (year, month, day));
+                assert_eq!(Moment::from_ymd(year, month, day).map(Moment::ymd), expected);
+            }
+        }
+    }
+
+    #[test]
     fn offsets_are_instants() {
         assert_eq!(read("2024-03-01 01:05:00.250-0130").as_deref(), Some("2024-03-01 02:35:00.25"));
         assert_eq!(read("1969-12-31 23:59:59.5Z").as_deref(), Some("1969-12-31 23:59:59.5"));
@@ -295,7 +349,16 @@ mod tests {
 
     #[test]
     fn impossible_moments_are_refused() {
-        for text in ["2019-02-30", "9999-99-99", "2019-02-03 24:00:00", "2019-02-03x", "2019-02-03 10:00:00.", ""] {
+        for text in [
+            "2019-02-30",
+            "2019-0:-03",
+            "20/9-02-03",
+            "9999-99-99",
+            "2019-02-03 24:00:00",
+            "2019-02-03x",
+            "2019-02-03 10:00:00.",
+            "",
+        ] {
             assert_eq!(read(text), None, "{text}");
         }
     }

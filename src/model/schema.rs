@@ -7,7 +7,8 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Deref;
 
-use super::{ColumnType, Definition, Ends, Fields, Key, Moment, Value};
+use super::fields::short_first_field;
+use super::{ColumnType, Definition, Fields, Key, Value};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -95,13 +96,13 @@ impl Schema {
         found.ok_or_else(|| Error::unknown("column", name, self.data.iter().map(|&at| self.name(at))))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn split<'a>(&self, row: &'a [u8]) -> Fields<'a> {
         self.dialect.split(row)
     }
 
     /// A column's value. An empty field is NULL in a typed column.
-    #[inline]
+    #[inline(always)]
     pub fn value<'a>(&self, fields: &Fields<'a>, at: usize) -> Value<'a> {
         self.dialect.value(fields, at).filter(|text| !text.is_empty() || !self.columns[at].kind.is_typed())
     }
@@ -123,7 +124,17 @@ impl Schema {
         }
     }
 
-    #[inline]
+    /// As [`Schema::push_key`], for a row that is not split yet.
+    #[inline(always)]
+    pub fn push_key_of(&self, row: &[u8], out: &mut Vec<u8>) {
+        let dialect = &self.dialect;
+        match (self.key_at == [0]).then(|| short_first_field(row, dialect.delimiter, dialect.escape)).flatten() {
+            Some(raw) => self.push_key_field(0, Some(raw).filter(|raw| !dialect.is_null(raw)), out),
+            None => self.push_key(&self.split(row), out),
+        }
+    }
+
+    #[inline(always)]
     fn push_key_field(&self, at: usize, value: Option<&[u8]>, out: &mut Vec<u8>) {
         let kind = &self.columns[at].kind;
         match value {
@@ -138,7 +149,7 @@ impl Schema {
 
     pub fn key_of(&self, row: &[u8]) -> Key {
         let mut bytes = Vec::new();
-        self.push_key(&self.split(row), &mut bytes);
+        self.push_key_of(row, &mut bytes);
         Key::from(&bytes[..])
     }
 
@@ -200,50 +211,6 @@ impl Schema {
             let value = self.value(&self.split(row), at);
             value.is_some_and(|value| self.columns[at].kind.same_value(&value, marker.value.as_bytes()))
         })
-    }
-
-    /// Appends `row` as a stored row with these stamps. A stamp that is `None` keeps the row's own field.
-    pub fn stamp(&self, row: &[u8], start: Option<Moment>, end: Option<Moment>, recode: bool, out: &mut Vec<u8>) {
-        let fields = self.split(row);
-        let stamped = [start.map(|_| self.start_at), end.and(self.end_at), self.code_at.filter(|_| recode)];
-        let kept = stamped.iter().flatten().fold(fields.count(), |first, &at| first.min(at));
-        if let Some(span) = kept.checked_sub(1).and_then(|last| fields.span(0, last)) {
-            out.extend_from_slice(span);
-        }
-        for at in kept..fields.count().max(self.required_fields) {
-            if at > 0 {
-                out.push(self.dialect.delimiter);
-            }
-            let from = out.len();
-            match (start, end) {
-                (Some(start), _) if at == self.start_at => start.spell(self.dates, out),
-                (_, Some(end)) if Some(at) == self.end_at => {
-                    if !self.spell_end(end, out) {
-                        out.extend_from_slice(self.dialect.null.as_bytes());
-                    }
-                }
-                _ if recode && Some(at) == self.code_at => {
-                    out.extend_from_slice(self.code_of(&fields).as_bytes());
-                    continue;
-                }
-                _ => {
-                    out.extend_from_slice(fields.get(at).unwrap_or(self.dialect.null.as_bytes()));
-                    continue;
-                }
-            }
-            self.respell_typed(at, from, out);
-        }
-    }
-
-    /// A start or an end in a typed column is spelled as that type: a timestamp always has its time.
-    #[inline]
-    fn respell_typed(&self, at: usize, from: usize, out: &mut Vec<u8>) {
-        let kind = &self.columns[at].kind;
-        if *kind == ColumnType::Timestamp && !out[from..].contains(&b':') && !self.dialect.is_null(&out[from..]) {
-            let is_last_day = Some(at) == self.end_at && self.ends == Ends::Inclusive;
-            let is_marker = self.open.as_ref().is_some_and(|marker| marker.as_bytes() == &out[from..]);
-            out.extend_from_slice(if is_last_day && !is_marker { b" 23:59:59" } else { b" 00:00:00" });
-        }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::filter::{Filter, Subject};
+use crate::audit::Auditor;
 use crate::error::Result;
 use crate::model::{Chain, Moment, Place, Schema, Version};
 use crate::output::{Cell, Encoder, Encoding};
@@ -58,14 +59,14 @@ pub fn export(
     progress: &Progress,
     sink: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<Doubts> {
-    let schema = table.schema();
+    let (schema, auditor) = (table.schema(), Auditor::new(table));
     let (selection, moment) = match which {
         Which::AsOf(moment) if !filter.needs_whole_chain() => (Selection::valid_at(table, moment), moment),
         Which::AsOf(moment) => (Selection::all(table), moment),
         Which::All => (Selection::all(table), Moment::OPEN),
     };
     let visit = |encoder: &mut Encoder<'_>, doubts: &mut Doubts, chain: &Chain<'_>| {
-        let has_problem = || false;
+        let has_problem = || !auditor.problems(chain).is_empty();
         let mut offer = |shown: &Version<'_>| {
             let matches = filter.matches(schema, &Subject { chain, shown, moment, has_problem: &has_problem });
             if matches {

@@ -15,6 +15,9 @@ pub use scratch::{Held, Scratch};
 pub use shuffle::{Dealer, Shuffle};
 pub use sorter::{Group, Sorted, Sorter};
 
+/// Rows are held in blocks of at most this size, so that one that is freed can serve as the next.
+pub const BLOCK_SIZE: usize = 64 << 10;
+
 /// The sizes that work is cut to, in bytes. Tests shrink them to reach every seam with a few rows.
 #[derive(Clone, Copy, Debug)]
 pub struct Sizes {

@@ -27,20 +27,13 @@ impl Records {
         Self(Vec::with_capacity(bytes))
     }
 
-    #[inline]
-    pub fn push(&mut self, record: Record<'_>) {
-        self.push_with(record.key, record.tag, |text| text.extend_from_slice(record.text));
-    }
-
-    /// Adds a record whose text `write` appends.
-    #[inline]
-    pub fn push_with(&mut self, key: &[u8], tag: u64, write: impl FnOnce(&mut Vec<u8>)) {
-        let start = self.0.len();
-        self.0.extend_from_slice(&(u128::from(tag) << 64 | key.len() as u128).to_le_bytes());
+    #[inline(always)]
+    pub fn push(&mut self, Record { key, text, tag }: Record<'_>) {
+        self.0.reserve(HEADER + key.len() + text.len());
+        let header = u128::from(tag) << 64 | (text.len() as u128) << 32 | key.len() as u128;
+        self.0.extend_from_slice(&header.to_le_bytes());
         self.0.extend_from_slice(key);
-        write(&mut self.0);
-        let text_length = (self.0.len() - start - HEADER - key.len()) as u32;
-        self.0[start + 4..start + 8].copy_from_slice(&text_length.to_le_bytes());
+        self.0.extend_from_slice(text);
     }
 
     #[inline]

@@ -100,6 +100,12 @@ impl Held {
         }
     }
 
+    pub fn into_bytes(mut self) -> Result<Vec<u8>> {
+        let Block::InMemory(bytes) = &mut self.block else { return self.load().map(Cow::into_owned) };
+        self.scratch.0.in_memory.fetch_sub(bytes.capacity(), Relaxed);
+        Ok(std::mem::take(bytes))
+    }
+
     pub fn load(&self) -> Result<Cow<'_, [u8]>> {
         match &self.block {
             Block::InMemory(bytes) => Ok(Cow::Borrowed(bytes)),

@@ -1,18 +1,18 @@
 //! Deals unsorted rows out to their ranges.
 
-use std::borrow::Cow;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use super::{Held, Ranges, Record, Records, Scratch, Sorter, read_records};
+use super::{BLOCK_SIZE, Held, Ranges, Record, Records, Scratch, Sorter, read_records};
 use crate::error::{Error, Result};
 use crate::model::{Place, Row};
 use crate::progress::Progress;
 
 /// Each range's rows, in no order.
 pub struct Shuffle {
-    buckets: Vec<Bucket>,
+    buckets: Vec<Mutex<Bucket>>,
 }
 
 #[derive(Default)]
@@ -30,8 +30,8 @@ pub struct Dealer<'a> {
 }
 
 /// A range's rows, in memory.
-pub struct Loaded<'a> {
-    blocks: Vec<Cow<'a, [u8]>>,
+pub struct Loaded {
+    blocks: Vec<Vec<u8>>,
     pub rows: usize,
 }
 
@@ -45,7 +45,7 @@ impl Shuffle {
         read: impl Fn(usize, &mut Dealer<'_>) -> Result<()> + Sync,
     ) -> Result<Self> {
         let workers = rayon::current_num_threads().min(chunks);
-        let block_size = (scratch.budget() / 4 / (workers * ranges.count()).max(1)).clamp(4 << 10, 64 << 10);
+        let block_size = (scratch.budget() / 4 / (workers * ranges.count()).max(1)).clamp(4 << 10, BLOCK_SIZE);
         let next = AtomicUsize::new(0);
         let deal = |_| -> Result<Vec<Bucket>, (usize, Error)> {
             let open = (0..ranges.count()).map(|_| Default::default()).collect();
@@ -68,12 +68,14 @@ impl Shuffle {
                 bucket.rows += part.rows;
             }
         }
-        Ok(Self { buckets })
+        Ok(Self { buckets: buckets.into_iter().map(Mutex::new).collect() })
     }
 
-    pub fn load(&self, range: usize) -> Result<Loaded<'_>> {
-        let bucket = &self.buckets[range];
-        Ok(Loaded { blocks: bucket.blocks.iter().map(Held::load).collect::<Result<_>>()?, rows: bucket.rows })
+    /// A range's rows can be loaded once. Their memory then serves whatever is made of them.
+    pub fn load(&self, range: usize) -> Result<Loaded> {
+        let Bucket { blocks, rows } =
+            std::mem::take(&mut *self.buckets[range].lock().unwrap_or_else(PoisonError::into_inner));
+        Ok(Loaded { blocks: blocks.into_iter().map(Held::into_bytes).collect::<Result<_>>()?, rows })
     }
 }
 
@@ -100,7 +102,7 @@ impl Dealer<'_> {
     }
 }
 
-impl Loaded<'_> {
+impl Loaded {
     pub fn add_to<'a>(&'a self, sorter: &mut Sorter<'a>) {
         for block in &self.blocks {
             for record in read_records(block) {

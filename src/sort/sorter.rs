@@ -9,6 +9,7 @@ use crate::model::Row;
 
 /// Fewer rows than this are sorted by comparing their keys.
 const FEW: usize = 12;
+const FETCHED_AT_ONCE: usize = 128;
 
 #[derive(Default)]
 pub struct Sorter<'a> {
@@ -122,12 +123,22 @@ impl<'a> Sorted<'a> {
 
     #[inline]
     pub fn groups(&self) -> impl ExactSizeIterator<Item = Group<'_, 'a>> + Clone {
-        let mut start = 0;
+        let (mut start, mut fetched) = (0, 0);
         self.groups.iter().map(move |(key, end)| {
+            if start >= fetched {
+                fetched = self.rows.len().min(start + FETCHED_AT_ONCE);
+                fetch(&self.rows[start..fetched]);
+            }
             let rows = &self.rows[std::mem::replace(&mut start, *end as usize)..*end as usize];
             Group { key: &self.keys[key.start as usize..key.end as usize], rows }
         })
     }
+}
+
+/// Sorted rows lie all over memory. Touched in one tight loop, their cache misses overlap and do not queue.
+fn fetch(rows: &[Row<'_>]) {
+    let ends = |row: &Row<'_>| row.text.first().zip(row.text.last()).map_or(0, |(first, last)| first ^ last);
+    std::hint::black_box(rows.iter().fold(0, |sum, row| sum ^ ends(row)));
 }
 
 /// The eight bytes at `start` as a number that orders as they do. Missing bytes are zero.

@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use smallvec::SmallVec;
 
+use super::block::{Block, BlockWriter, Edit};
 use super::{RunId, Table};
 use crate::error::Result;
-use crate::model::{Draft, Key, Moment, Place, Version};
-use crate::sort::{Held, Record, Records, read_records};
-
-/// The tag of a row to add. Any other tag is the place of a row to remove.
-pub(super) const ADDED: u64 = u64::MAX;
+use crate::model::{Draft, Moment, Place, Stamps, Version};
+use crate::sort::{Held, Record, Records};
 
 #[derive(Default)]
 pub struct Change {
@@ -24,17 +22,10 @@ pub struct Change {
     pub cancels: Vec<RunId>,
 }
 
-/// One range's edits to one partition.
-pub(super) struct Block {
-    pub first: Key,
-    pub last: Key,
-    pub records: Held,
-}
-
 /// The edits of one range of keys. They must be made in key order.
 pub struct Edits<'t> {
     table: &'t Table,
-    directories: Vec<(String, Records)>,
+    directories: Vec<(String, BlockWriter)>,
     by_partition: HashMap<usize, usize>,
     by_end: BTreeMap<Moment, usize>,
     rows_added: u64,
@@ -67,23 +58,22 @@ impl<'t> Edits<'t> {
         let directory = || self.table.partition_at(place).directory.clone();
         let partition = self.table.files()[place.file()].partition;
         let slot = *self.by_partition.entry(partition).or_insert_with(|| slot_for(&mut self.directories, directory()));
-        self.directories[slot].1.push(Record { key, text: &[], tag: place.to_bits() });
+        self.directories[slot].1.push(key, Edit::Remove(place));
         self.rows_removed += 1;
     }
 
-    /// Adds the row that `write` appends, to the partition for `end`, after the key's other rows there.
+    /// Adds a row to the partition for `end`, after the key's other rows there.
     #[inline]
-    pub fn add(&mut self, key: &[u8], end: Moment, write: impl FnOnce(&mut Vec<u8>)) {
+    fn add(&mut self, key: &[u8], row: &[u8], end: Moment, stamps: Stamps) {
         let schema = self.table.schema();
         let slot =
             *self.by_end.entry(end).or_insert_with(|| slot_for(&mut self.directories, schema.directory_for(end)));
-        self.directories[slot].1.push_with(key, ADDED, write);
+        self.directories[slot].1.push(key, Edit::Add(row, stamps));
         self.rows_added += 1;
     }
 
     /// Turns a key's `stored` versions into `drafts`, touching only the rows that differ.
     pub fn replace_versions(&mut self, key: &[u8], stored: &[Version<'_>], drafts: &[Draft<'_>]) {
-        let schema = self.table.schema();
         let mut kept = SmallVec::<[Place; 8]>::new();
         // Versions with one start and end are told apart by file order, so after one is added, the rest must be too.
         for same_span in drafts.chunk_by(|a, b| (a.start, a.end) == (b.start, b.end)) {
@@ -99,7 +89,7 @@ impl<'t> Edits<'t> {
                 adding = true;
                 let new_start = origin.is_none_or(|old| old.start != start).then_some(start);
                 let new_end = origin.is_none_or(|old| old.end != end).then_some(end);
-                self.add(key, end, |row| schema.stamp(text, new_start, new_end, origin.is_none(), row));
+                self.add(key, text, end, Stamps { start: new_start, end: new_end, recode: origin.is_none() });
             }
         }
         kept.sort_unstable();
@@ -125,20 +115,16 @@ impl<'t> Edits<'t> {
             rows_removed: self.rows_removed,
             ..Change::default()
         };
-        for (directory, records) in self.directories {
-            let keys = || read_records(records.as_bytes()).map(|record| record.key);
-            let [first, last] = [keys().next(), keys().last()].map(|key| Key::from(key.unwrap_or_default()));
-            change
-                .partitions
-                .insert(directory, vec![Block { first, last, records: scratch.hold(records.into_bytes())? }]);
+        for (directory, blocks) in self.directories {
+            change.partitions.insert(directory, blocks.finish(scratch)?);
         }
         Ok(Sealed(change))
     }
 }
 
-fn slot_for(directories: &mut Vec<(String, Records)>, directory: String) -> usize {
+fn slot_for(directories: &mut Vec<(String, BlockWriter)>, directory: String) -> usize {
     directories.iter().position(|(known, _)| *known == directory).unwrap_or_else(|| {
-        directories.push((directory, Records::default()));
+        directories.push((directory, BlockWriter::default()));
         directories.len() - 1
     })
 }

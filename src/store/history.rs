@@ -34,7 +34,7 @@ impl Table {
                     let start = memrchr2(b'\n', b'\r', &text[from..from + hit]).map_or(from, |end| from + end + 1);
                     let row = self.row_at(Place::new(id, start));
                     probed.clear();
-                    schema.push_key(&schema.split(row.text), &mut probed);
+                    schema.push_key_of(row.text, &mut probed);
                     rows.extend((probed == *key).then_some(row));
                     from = next_line_start(text, start);
                 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use memchr::memrchr;
 use rayon::prelude::*;
 
-use super::change::{ADDED, Block};
+use super::block::{Block, Edit, edits};
 use super::patch::{Content, Instruction, Script};
 use super::seek::Seeker;
 use super::stage::Stage;
@@ -14,9 +14,9 @@ use super::state::FileRecord;
 use super::{Change, Scan, Selection, Table};
 use crate::error::Result;
 use crate::format::digest;
-use crate::model::{FileId, Place, next_line_start};
+use crate::model::{FileId, Place, Stamper, Stamps, next_line_start};
 use crate::progress::Progress;
-use crate::sort::{Bounds, Record, read_records};
+use crate::sort::Bounds;
 
 /// Some edits, and the sorted file that they go into, if any.
 struct Task<'a> {
@@ -123,11 +123,7 @@ fn sort_and_splice(
         let task = Task { directory, file: None, blocks: blocks_within(blocks, bounds), bounds };
         let mut moved = HashMap::new();
         for block in task.blocks {
-            moved.extend(
-                read_records(&block.records.load()?)
-                    .filter(|edit| edit.tag != ADDED)
-                    .map(|edit| (Place::from_bits(edit.tag), 0)),
-            );
+            moved.extend(edits(&block.records.load()?).filter_map(|(_, edit)| Some((edit.removed()?, 0))));
         }
         let text = scan.read(range, None, |sorted| {
             let mut text = Vec::with_capacity(sorted.rows().iter().map(|row| row.text.len() + 1).sum());
@@ -160,26 +156,30 @@ fn splice(
     offset_of: impl Fn(Place) -> usize,
     buffer: &mut Vec<u8>,
 ) -> Result<bool> {
-    let mut splicer =
-        Splicer { base, copied: 0, output: Output::new(stage, task.directory, buffer), undo: Script::default() };
-    let (mut seeker, mut edited) = (Seeker::new(stage.table.schema(), base), false);
-    let mut removed = Vec::new();
+    let (schema, output) = (stage.table.schema(), Output::new(stage, task.directory, buffer));
+    let mut splicer = Splicer { base, copied: 0, output, stamper: Stamper::new(schema), undo: Script::default() };
+    let (mut seeker, mut edited, mut removed) = (Seeker::new(schema, base), false, Vec::new());
     for block in task.blocks {
         let records = block.records.load()?;
-        let edits: Vec<Record<'_>> = read_records(&records).filter(|edit| task.bounds.contains(edit.key)).collect();
-        for edits in edits.chunk_by(|a, b| a.key == b.key) {
+        let is_inside = task.bounds.contains(&block.first) && task.bounds.contains(&block.last);
+        let edits: Vec<_> = edits(&records).filter(|(key, _)| is_inside || task.bounds.contains(key)).collect();
+        // Past the base's end, there is no place to look for.
+        let is_appending = splicer.copied == base.len();
+        for edits in edits.chunk_by(|a, b| is_appending || a.0 == b.0) {
             removed.clear();
-            removed.extend(
-                edits.iter().filter(|edit| edit.tag != ADDED).map(|edit| offset_of(Place::from_bits(edit.tag))),
-            );
+            removed.extend(edits.iter().filter_map(|(_, edit)| edit.removed()).map(&offset_of));
             removed.sort_unstable();
             for &offset in &removed {
                 splicer.remove_row(offset)?;
                 seeker.skip_to(splicer.copied);
             }
             if removed.len() < edits.len() {
-                splicer.copy_to(seeker.seek_past(edits[0].key))?;
-                edits.iter().filter(|edit| edit.tag == ADDED).try_for_each(|edit| splicer.add_row(edit.text))?;
+                splicer.copy_to(seeker.seek_past(edits[0].0))?;
+            }
+            for (_, edit) in edits {
+                if let Edit::Add(row, stamps) = *edit {
+                    splicer.add_row(row, stamps)?;
+                }
             }
         }
         edited |= !edits.is_empty();
@@ -202,6 +202,7 @@ struct Splicer<'a> {
     /// How much of the base has been dealt with.
     copied: usize,
     output: Output<'a>,
+    stamper: Stamper<'a>,
     undo: Script,
 }
 
@@ -221,9 +222,10 @@ impl Splicer<'_> {
     }
 
     #[inline]
-    fn add_row(&mut self, text: &[u8]) -> Result<()> {
-        self.undo.push(Instruction::Skip(text.len() + 1));
-        self.output.buffer.extend_from_slice(text);
+    fn add_row(&mut self, row: &[u8], stamps: Stamps) -> Result<()> {
+        let start = self.output.buffer.len();
+        self.stamper.stamp(row, stamps, self.output.buffer);
+        self.undo.push(Instruction::Skip(self.output.buffer.len() - start + 1));
         self.output.push(b"\n")
     }
 }

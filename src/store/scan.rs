@@ -11,7 +11,7 @@ use super::seek::Seeker;
 use super::state::FileRecord;
 use crate::error::Result;
 use crate::format::Text;
-use crate::model::{Chain, Fields, FileId, Key, Moment, Place, Row, lines, next_line_start};
+use crate::model::{Chain, FileId, Key, Moment, Place, Row, Schema, lines, next_line_start};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::sort::{Bounds, Dealer, Ranges, Shuffle, Sorted, Sorter};
@@ -92,10 +92,9 @@ impl<'t> Scan<'t> {
         let deal = |index: usize, dealer: &mut Dealer<'_>| {
             let (schema, mut key) = (table.schema(), Vec::new());
             for row in table.rows_in(chunks[index].0, chunks[index].1.clone())? {
-                let fields = schema.split(row.text);
-                if has_started(table, &fields, started_by) {
+                if has_started(schema, row.text, started_by) {
                     key.clear();
-                    schema.push_key(&fields, &mut key);
+                    schema.push_key_of(row.text, &mut key);
                     dealer.deal(&key, row)?;
                 }
             }
@@ -148,7 +147,7 @@ impl<'t> Scan<'t> {
         self.each_range(stage, progress, fold, sink)
     }
 
-    /// Sorts one range's rows for `work`. With `only`, which is in key order, rows of other keys may be left out.
+    /// Sorts one range's rows for `work`, once. With `only`, which is in key order, rows of other keys may be left out.
     pub fn read<T>(
         &self,
         range: usize,
@@ -180,9 +179,8 @@ impl<'t> Scan<'t> {
         shuffled.add_to(&mut sorter);
         for (id, span) in spans {
             for row in table.rows_in(id, span)? {
-                let fields = schema.split(row.text);
-                if has_started(table, &fields, self.started_by) {
-                    sorter.push(row, |key| schema.push_key(&fields, key));
+                if has_started(schema, row.text, self.started_by) {
+                    sorter.push(row, |key| schema.push_key_of(row.text, key));
                 }
             }
         }
@@ -199,9 +197,10 @@ impl Table {
     }
 }
 
-#[inline]
-fn has_started(table: &Table, fields: &Fields<'_>, moment: Moment) -> bool {
-    moment.is_open() || fields.get(table.schema().start_at).and_then(Moment::parse).is_none_or(|start| start <= moment)
+#[inline(always)]
+fn has_started(schema: &Schema, row: &[u8], moment: Moment) -> bool {
+    moment.is_open()
+        || schema.split(row).get(schema.start_at).and_then(Moment::parse).is_none_or(|start| start <= moment)
 }
 
 fn span_within(bounds: Bounds<'_>, record: &FileRecord, seeker: &mut Seeker<'_>, size: usize) -> Range<usize> {

@@ -52,7 +52,7 @@ impl<'a> Seeker<'a> {
             let start = memrchr(b'\n', &self.text[low..middle]).map_or(low, |end| low + end + 1);
             let end = memchr(b'\n', &self.text[middle..high]).map_or(high, |end| middle + end);
             self.probed.clear();
-            self.schema.push_key(&self.schema.split(&self.text[start..end]), &mut self.probed);
+            self.schema.push_key_of(&self.text[start..end], &mut self.probed);
             if is_before(&self.probed) {
                 stride = stride * 2 + usize::from(low > self.position) * (end - start);
                 low = (end + 1).min(high);

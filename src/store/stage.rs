@@ -17,7 +17,7 @@ use super::state::{FileRecord, own_path};
 use super::{Disk, Stamp, Step, Table};
 use crate::error::{AtPath, Error, Result};
 use crate::format::{self, digest};
-use crate::model::{FileId, lines};
+use crate::model::{FileFormat, FileId, lines};
 use crate::sort::Held;
 
 /// The start of every name that a commit stages or keeps. One that the state does not name is litter.
@@ -58,7 +58,11 @@ impl<'a> Stage<'a> {
         let (bytes, ending) = format::write_rows(text, schema)?;
         let staged = format!("stage-{}-{}", self.generation, self.next_name.fetch_add(1, Relaxed));
         let place = self.write(&staged, [Ok(bytes)])?;
-        let path = Path::new(directory).join(format!("part-{digest:016x}{ending}")).to_string_lossy().into_owned();
+        // Rows with no backslash do not show that their table has escapes, so the name says it.
+        let escaped =
+            if schema.format == FileFormat::Text && schema.dialect.escape.is_some() { "-escaped" } else { "" };
+        let path =
+            Path::new(directory).join(format!("part-{digest:016x}{escaped}{ending}")).to_string_lossy().into_owned();
         let last_start = memchr::memrchr(b'\n', &text[..text.len() - 1]).map_or(0, |end| end + 1);
         let [first, last] =
             [0, last_start].map(|start| schema.key_of(lines(&text[start..]).next().unwrap_or_default().1));
