@@ -7,6 +7,7 @@
 //! | [`cli`] | The commands: a face |
 //! | [`tui`] | The explorer: a face |
 //! | [`demo`] | The demo warehouse |
+//! | [`spark`] | The merge and the check on Spark, and as SQL |
 //! | [`merge`] | The merge rule, its guards, backfills and rollbacks |
 //! | [`query`] | Exports, diffs, days, filters and search |
 //! | [`audit`] | Problems and their repairs |
@@ -32,6 +33,7 @@ pub mod parallel;
 pub mod progress;
 pub mod query;
 pub mod sort;
+pub mod spark;
 pub mod store;
 pub mod tui;
 pub mod wording;

@@ -13,9 +13,11 @@ mod history;
 mod init;
 mod log;
 mod merge;
+mod pipe;
 mod printer;
 mod repair;
 mod rollback;
+mod sql;
 mod undo;
 
 use std::process::ExitCode;
@@ -64,6 +66,8 @@ enum Command {
     Check(check::Args),
     Repair(repair::Args),
     Compact(compact::Args),
+    Sql(sql::Args),
+    Pipe(pipe::Args),
     /// Print a shell's completion script
     #[command(after_help = "Examples:\n  lalian completions bash > ~/.local/share/bash-completion/completions/lalian")]
     Completions {
@@ -116,6 +120,8 @@ fn dispatch(cli: Cli, console: &Console) -> Result<Exit> {
         Some(Command::Check(args)) => check::run(args, console),
         Some(Command::Repair(args)) => repair::run(args, console),
         Some(Command::Compact(args)) => compact::run(args, console),
+        Some(Command::Sql(args)) => sql::run(args, console),
+        Some(Command::Pipe(args)) => pipe::run(args, console),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut definitions(), "lalian", &mut script);

@@ -17,6 +17,7 @@ mod zip;
 use std::borrow::Cow;
 use std::time::Instant;
 
+pub use guards::Evidence;
 pub use report::{Effect, FieldChange, Report, Sample};
 pub use rollback::{Rollback, plan_rollback};
 pub use waiting::{batch_in_source, portable_path, source_of, waiting};
@@ -51,6 +52,7 @@ pub enum Planned {
 pub struct Plan {
     pub batch: MergedBatch,
     pub report: Report,
+    pub evidence: Evidence,
     /// The guards that refuse it. None, if it is forced.
     pub refusals: Vec<Error>,
     pub added_columns: Vec<Column>,
@@ -91,12 +93,15 @@ pub fn plan(table: &Table, batch: &Batch, options: &MergeOptions, progress: &Pro
     let zip = Zip::new(&table, &extract, batch.date, mode, options, progress)?;
     let (change, report) = zip.run(progress)?;
     let batch = zip.describe(source, report.counts);
-    let refusals = if options.force { Vec::new() } else { guards::refusals(&table, &batch, &report)? };
+    let evidence = if options.force { None } else { Some(Evidence::gather(&table, batch.date, &report)?) };
+    let refusals =
+        evidence.iter().flat_map(|evidence| evidence.refusals(batch.date, mode, &batch.source.path)).collect();
     drop(zip);
     let evolved = if let Cow::Owned(evolved) = table { Some(evolved) } else { None };
     Ok(Planned::Merge(Box::new(Plan {
         batch,
         report,
+        evidence: evidence.unwrap_or_default(),
         refusals,
         added_columns,
         change,

@@ -10,4 +10,5 @@ mod merging;
 mod properties;
 mod reading;
 mod screens;
+mod spark;
 mod support;

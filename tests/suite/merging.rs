@@ -130,7 +130,7 @@ fn respelled_keys_and_future_dates_are_refused_until_forced() {
         sandbox.write("2020-01-01.tsv", keys(stored));
         sandbox.write("2020-01-02.tsv", keys(respelled));
         sandbox.ok("merge t 2020-01-01.tsv");
-        sandbox.refused("merge t 2020-01-02.tsv", &["64 of 64 sampled new keys only respell"]);
+        sandbox.refused("merge t 2020-01-02.tsv", &["about 900 of 900 new keys only respell"]);
         sandbox.refused("merge t 2020-01-01.tsv --date 2999-01-01", &["after tomorrow"]);
         assert_eq!(sandbox.json("merge t 2020-01-02.tsv --force")[0]["new"], 900);
     }

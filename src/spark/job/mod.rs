@@ -1,0 +1,1 @@
+//! The table and its merge as SQL, for a table that lives in a metastore.

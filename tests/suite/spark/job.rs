@@ -1,0 +1,1 @@
+//! `lalian sql`.

@@ -1,0 +1,3 @@
+//! On real Spark, with two executor processes. These run only with `--ignored`.
+
+mod job;
