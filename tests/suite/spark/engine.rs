@@ -1,0 +1,1 @@
+//! `merge --engine spark` and `check --engine spark`.
