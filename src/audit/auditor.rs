@@ -1,11 +1,13 @@
 //! What a table's definition and journal say about a chain, and the quick test that most chains pass.
 
+use std::borrow::Borrow;
 use std::collections::HashMap;
 
 use super::exam::Exam;
 use super::{Problem, Request};
 use crate::define::is_bookkeeping;
-use crate::model::{Chain, Draft, Ends, Fields, Layout, Mode, Moment, Schema, Version, partition_pair};
+use crate::model::{Chain, Draft, Ends, Fields, Layout, Malformed, Mode, Moment, Schema, Version, partition_pair};
+use crate::sort::Group;
 use crate::store::{RunId, Table};
 
 pub struct Auditor<'t> {
@@ -59,7 +61,10 @@ impl<'t> Auditor<'t> {
     /// The problems of a whole chain, warnings included. For a sound one it allocates nothing.
     #[inline]
     pub fn problems(&self, chain: &Chain<'_>) -> Vec<Problem> {
-        if self.is_plainly_sound(chain) { Vec::new() } else { Exam::of(self, chain, &Request::default()).problems() }
+        match self.is_plainly_sound(chain, |version| self.schema.split(version.row.text)) {
+            true => Vec::new(),
+            false => Exam::of(self, chain, &Request::default()).problems(),
+        }
     }
 
     /// The versions that the chain would have after a repair, oldest first.
@@ -67,14 +72,38 @@ impl<'t> Auditor<'t> {
         self.mend(chain, request).drafts
     }
 
+    /// Hands `visit` the key and the chain of each group that may have a problem. It splits each row only once.
+    pub(super) fn each_suspect<'s, 'a: 's>(
+        &self,
+        groups: impl Iterator<Item = Group<'s, 'a>>,
+        mut visit: impl FnMut(&[u8], &Chain<'a>),
+    ) {
+        let (mut chain, mut split) = (Chain::default(), Vec::new());
+        for Group { key, rows } in groups {
+            split.clear();
+            split.extend(rows.iter().map(|row| self.schema.split(row.text)));
+            chain.fill(rows.iter().zip(&split).map(|(&row, fields)| {
+                let version = Version::read(self.schema, row, fields, self.table.partition_at(row.place));
+                version.map_err(|flaw| Malformed { row, flaw })
+            }));
+            if !self.is_plainly_sound(&chain, |it| &split[rows.partition_point(|row| row.place < it.row.place)]) {
+                visit(key, &chain);
+            }
+        }
+    }
+
     /// False for every chain with a problem, and for a few without.
     #[inline]
-    pub(super) fn is_plainly_sound(&self, chain: &Chain<'_>) -> bool {
-        let mut before: Option<(&Version<'_>, Fields<'_>)> = None;
+    fn is_plainly_sound<'a, F: Borrow<Fields<'a>>>(
+        &self,
+        chain: &Chain<'a>,
+        split: impl Fn(&Version<'a>) -> F,
+    ) -> bool {
+        let mut before: Option<(&Version<'_>, F)> = None;
         for version in &chain.versions {
-            let fields = self.schema.split(version.row.text);
-            let follows = |(earlier, its_fields): &(&Version<'_>, Fields<'_>)| match earlier.end == version.start {
-                true => !self.are_equal(its_fields, &fields) || self.may_have_returned(version.start),
+            let fields = split(version);
+            let follows = |(earlier, its_fields): &(&Version<'_>, F)| match earlier.end == version.start {
+                true => !self.are_equal(its_fields.borrow(), fields.borrow()) || self.may_have_returned(version.start),
                 false => earlier.end < version.start && self.may_have_deleted(earlier.end),
             };
             let is_sound = version.start == version.stored_start
@@ -82,7 +111,7 @@ impl<'t> Auditor<'t> {
                 && before.as_ref().is_none_or(follows)
                 && !self.is_misplaced(version)
                 && is_utf8(version.row.text)
-                && self.schema.code_verifies(&fields) != Some(false);
+                && self.schema.code_verifies(fields.borrow()) != Some(false);
             if !is_sound {
                 return false;
             }

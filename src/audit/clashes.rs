@@ -69,8 +69,12 @@ impl Exam<'_, '_> {
         let kept = Piece { start: first.start, ..*copies.iter().min_by_key(faults).unwrap_or(&first) };
         let file = |piece: &Piece| self.stored(piece).row.place.file();
         let following = &self.chain.versions[copies.iter().map(|piece| piece.version + 1).max().unwrap_or(0)..];
-        let successors = following.iter().take_while(|it| it.start <= first.end).filter(|it| it.start == first.end);
-        let cause = match successors.filter(|version| !version.is_empty()).take(copies.len()).count() {
+        let mut successors: Vec<&[u8]> = (following.iter().take(2 * copies.len()))
+            .filter(|version| version.start == first.end && !version.is_empty())
+            .map(|version| version.row.text)
+            .collect();
+        successors.dedup_by(|a, b| auditor.schema.same_values(a, b));
+        let cause = match successors.len() {
             _ if copies.iter().any(|piece| file(piece) != file(&first)) => {
                 "the copies are in different files: a file was loaded again, or a job appended what it should replace"
                     .into()

@@ -13,12 +13,12 @@ mod seams;
 
 pub use against::{Difference, Mismatch, compare};
 pub use auditor::Auditor;
-pub use problem::{Kind, Problem, Tally};
+pub use problem::{Kind, Problem, Tally, key_label};
 pub use repair::{Repair, Request, plan_repair, plan_repair_with};
 
 use crate::error::Result;
-use crate::model::Chain;
 use crate::progress::Progress;
+use crate::sort::Sorted;
 use crate::store::{Scan, Selection, Table};
 
 /// How much a check read.
@@ -31,14 +31,13 @@ pub struct Checked {
 /// Hands every problem to `sink`: those of keys in key order, and then those of files.
 pub fn check(table: &Table, progress: &Progress, mut sink: impl FnMut(Problem) -> Result<()>) -> Result<Checked> {
     let (auditor, mut checked) = (Auditor::new(table), Checked::default());
-    let visit = |(problems, read): &mut (Vec<Problem>, Checked), _: &[u8], chain: &Chain<'_>| {
-        read.keys += u64::from(!chain.versions.is_empty());
-        read.rows += (chain.versions.len() + chain.malformed.len()) as u64;
-        problems.append(&mut auditor.problems(chain));
-        Ok(())
+    let check_range = |sorted: &Sorted<'_>| {
+        let mut problems = Vec::new();
+        auditor.each_suspect(sorted.groups(), |_, chain| problems.append(&mut auditor.problems(chain)));
+        Ok((problems, Checked { keys: sorted.groups().len() as u64, rows: sorted.rows().len() as u64 }))
     };
     let scan = Scan::new(table, &Selection::all(table), progress)?;
-    scan.each_chain("checking", progress, Default::default, visit, |(problems, read)| {
+    scan.each_range("checking", progress, check_range, |(problems, read)| {
         checked = Checked { keys: checked.keys + read.keys, rows: checked.rows + read.rows };
         problems.into_iter().try_for_each(&mut sink)
     })?;

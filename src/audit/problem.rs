@@ -45,6 +45,7 @@ pub struct Tally {
     counts: [u64; Kind::ALL.len()],
     examples: [Vec<Problem>; Kind::ALL.len()],
     pub undecided: u64,
+    rows_open_at_once: usize,
 }
 
 impl Kind {
@@ -102,8 +103,12 @@ impl fmt::Display for Kind {
 impl Problem {
     /// The key in one piece of text, such as `001` or `eu, 17`.
     pub fn key_label(&self) -> String {
-        self.key.iter().map(|value| value.as_deref().unwrap_or("NULL")).collect::<Vec<_>>().join(", ")
+        key_label(&self.key)
     }
+}
+
+pub fn key_label(key: &[Option<String>]) -> String {
+    key.iter().map(|value| value.as_deref().unwrap_or("NULL")).collect::<Vec<_>>().join(", ")
 }
 
 impl Tally {
@@ -113,6 +118,7 @@ impl Tally {
         let kind = problem.kind as usize;
         self.counts[kind] += 1;
         self.undecided += u64::from(problem.undecided);
+        self.rows_open_at_once += if problem.kind == Kind::MultipleOpen { problem.rows.len() } else { 0 };
         if self.examples[kind].len() < Self::EXAMPLES {
             self.examples[kind].push(problem);
         }
@@ -124,9 +130,11 @@ impl Tally {
         Kind::ALL.into_iter().map(of_kind).filter(|(_, count, _)| *count > 0)
     }
 
-    /// Whether over half of several keys have more than one open version, as when the key lacks a column.
+    /// Whether over half of the keys have more than one open version, as when the key lacks a column.
     pub fn suggests_wrong_key(&self, keys: u64) -> bool {
-        keys > 1 && self.counts[Kind::MultipleOpen as usize] * 2 > keys
+        /// A handful of rows is no evidence.
+        const FEWEST_ROWS: usize = 20;
+        self.rows_open_at_once >= FEWEST_ROWS && self.counts[Kind::MultipleOpen as usize] * 2 > keys
     }
 
     pub fn total(&self) -> u64 {

@@ -70,21 +70,17 @@ pub fn plan_repair_with(
         let only: Option<Vec<&[u8]>> =
             (!keys.is_empty()).then(|| keys.iter().copied().filter(|key| bounds.contains(key)).collect());
         scan.read(range, only.as_deref(), |sorted| {
-            let (mut edits, mut chain, mut problems, mut count) = (Edits::new(table), Chain::default(), Vec::new(), 0);
-            for group in sorted.groups().filter(|group| keys.is_empty() || keys.binary_search(&group.key).is_ok()) {
-                count += 1;
-                table.read_chain(group.rows.iter().copied(), &mut chain);
-                if auditor.is_plainly_sound(&chain) {
-                    continue;
-                }
-                let mending = auditor.mend(&chain, request);
+            let (mut edits, mut problems, mut count) = (Edits::new(table), Vec::new(), 0);
+            let asked = sorted.groups().filter(|group| keys.is_empty() || keys.binary_search(&group.key).is_ok());
+            auditor.each_suspect(asked.inspect(|_| count += 1), |key, chain| {
+                let mending = auditor.mend(chain, request);
                 if mending.problems.iter().any(|(_, is_mended)| *is_mended) {
-                    edits.replace_versions(group.key, &chain.versions, &mending.drafts);
+                    edits.replace_versions(key, &chain.versions, &mending.drafts);
                     let malformed = chain.malformed.iter().map(|malformed| malformed.row.place);
-                    malformed.filter(|at| request.drop.contains(at)).for_each(|at| edits.remove(group.key, at));
+                    malformed.filter(|at| request.drop.contains(at)).for_each(|at| edits.remove(key, at));
                 }
                 problems.extend(mending.problems);
-            }
+            });
             Ok((edits.seal()?, problems, count))
         })
     };

@@ -112,13 +112,9 @@ fn first_cells<'p>(
         [json!(key), rows.chain(file.map(|file| json!({"file": file, "line": null}))).collect()].map(Cell::Json)
     } else {
         let rows: Vec<String> = rows.map(|row| row.to_string()).chain(file.map(Into::into)).collect();
-        [label(key), rows.join(" ")].map(Cell::from)
+        [audit::key_label(key), rows.join(" ")].map(Cell::from)
     };
     vec![kind.into(), key, rows, cause.into()]
-}
-
-fn label(key: &[Option<String>]) -> String {
-    key.iter().map(|value| value.as_deref().unwrap_or("NULL")).collect::<Vec<_>>().join(", ")
 }
 
 /// Each kind with its count and its first few problems. It is as long for a million problems as for a hundred.
@@ -150,7 +146,7 @@ fn entry(key: &[Option<String>], cause: &str, mut rows: Vec<String>, last: Optio
         let more = rows.drain(MOST_ROWS - 1..).count();
         rows.push(format!("and {} more rows", grouped(more as u64)));
     }
-    let first = if key.is_empty() { cause.into() } else { format!("{}: {cause}", label(key)) };
+    let first = if key.is_empty() { cause.into() } else { format!("{}: {cause}", audit::key_label(key)) };
     let below: String = rows.into_iter().chain(last).map(|line| format!("      {}\n", visible(&line))).collect();
     format!("  {}\n{below}", visible(&first))
 }

@@ -4,12 +4,13 @@ use super::conventions::{self, Sampled};
 use super::partitions::{Partitioning, style_of};
 use super::sample::{Effort, Sample};
 use super::stamps::{self, Stamps, Survey};
-use super::{Ddl, LayoutKind, Options, fresh, most_common, names, recipe};
+use super::{Ddl, LayoutKind, Options, columns, fresh, most_common, names, recipe};
 use crate::error::{Error, Result};
 use crate::model::{
-    Column, ColumnType, Definition, DeleteMarker, Ends, Fields, FileFormat, Layout, Moment, Schema, Spelled,
+    Column, ColumnType, Definition, DeleteMarker, Dialect, Ends, Fields, FileFormat, Layout, Moment, Schema, Spelled,
 };
 use crate::store::StoredFile;
+use crate::wording::quoted;
 
 pub(super) enum Inferred {
     /// With a sentence for each thing that was assumed.
@@ -28,48 +29,44 @@ struct Inference<'a> {
 }
 
 pub(super) fn infer(files: &[StoredFile], options: &Options, ddl: Option<&Ddl>, effort: Effort) -> Result<Inferred> {
-    let sample = Sample::take(files, effort)?;
+    let mut sample = Sample::take(files, effort)?;
     let partitioning = Partitioning::of(files.iter().map(|file| &*file.path));
     let is_blank = sample.lines().next().is_none() && sample.columns.is_none();
     if is_blank {
         return Ok(Inferred::Table(Box::new(fresh::definition(options, ddl, partitioning)?), Vec::new()));
     }
-    let dialect = match ddl {
-        Some(ddl) if sample.format == FileFormat::Text => ddl.dialect.clone(),
-        _ => sample.dialect(files, effort),
+    let (dialects, format) = match (ddl, sample.format) {
+        (Some(ddl), FileFormat::Text) => (vec![ddl.dialect.clone()], FileFormat::Text),
+        (_, format) => (sample.dialects(files, effort), format),
     };
-    let rows = sample.lines().map(|(file, line)| (file, dialect.split(line))).collect();
-    let mut definition = Definition { format: sample.format, dialect, ..Definition::new(vec![], vec![], Layout::Flat) };
-    definition.columns = named_columns(&sample, options, ddl)?;
-    let mut inference = Inference { options, rows, effort, definition, assumed: Vec::new() };
-    if ddl.is_none() && sample.format == FileFormat::Text {
-        let dialect = &inference.definition.dialect;
+    let columns = columns::named(&sample, options, ddl)?;
+    let read_by = |dialect: Dialect| {
+        let rows = sample.lines().map(|(file, line)| (file, dialect.split(line))).collect();
         let escapes = if dialect.escape.is_some() { "backslashes are escapes" } else { "no escapes" };
-        let delimiter = crate::wording::quoted(&[dialect.delimiter]);
-        inference.assumed.push(format!("text with {delimiter} between fields, and {escapes}"));
-    }
-    inference.run(partitioning)
+        let text = format!("text with {} between fields, and {escapes}", quoted(&[dialect.delimiter]));
+        let assumed = Vec::from_iter((ddl.is_none() && format == FileFormat::Text).then_some(text));
+        let definition =
+            Definition { format, dialect, columns: columns.clone(), ..Definition::new(vec![], vec![], Layout::Flat) };
+        Inference { options, rows, effort, definition, assumed }.run(partitioning.clone())
+    };
+    let merit = |inferred: &Result<Inferred>| match inferred {
+        Ok(Inferred::Table(definition, _)) => 1 + rows_that_fit(definition, &sample),
+        other => usize::from(other.is_ok()),
+    };
+    // Backslashes are data, as they are by default in Hive, unless the rows make more sense with them as escapes.
+    let better = |usual, other| if merit(&other) > merit(&usual) { other } else { usual };
+    dialects.into_iter().map(read_by).reduce(better).unwrap_or_else(|| Err(no_stamps()))
 }
 
-/// Every stored column, where the files, the DDL or `--columns` name them all. Otherwise none.
-fn named_columns(sample: &Sample<'_>, options: &Options, ddl: Option<&Ddl>) -> Result<Vec<Column>> {
-    let is_start = |column: &Column| column.name.eq_ignore_ascii_case(options.start.as_deref().unwrap_or("start_date"));
-    let given = ddl.map(|ddl| &ddl.columns).or(options.columns.as_ref());
-    let Some(mut own) = sample.columns.clone() else {
-        return Ok(given.filter(|given| ddl.is_some() || given.iter().any(is_start)).cloned().unwrap_or_default());
+/// Counts the rows that have the usual number of fields, and again those whose code verifies.
+fn rows_that_fit(definition: &Definition, sample: &Sample<'_>) -> usize {
+    let Ok(schema) = Schema::new(definition.clone()) else { return 0 };
+    let rows = || sample.lines().map(|(_, line)| schema.split(line));
+    let usual = most_common(rows().map(|fields| fields.count()));
+    let merit = |fields: Fields<'_>| {
+        usize::from(Some(fields.count()) == usual) + usize::from(schema.code_verifies(&fields) == Some(true))
     };
-    for (at, column) in given.into_iter().flatten().enumerate() {
-        let is_it = |own: &Column| own.name.eq_ignore_ascii_case(&column.name);
-        match (own.iter().position(is_it), own.get_mut(at)) {
-            (Some(at), _) if sample.format == FileFormat::Csv => own[at].kind = column.kind.clone(),
-            (Some(_), _) => {}
-            // Older versions of Hive wrote ORC files without the names.
-            (None, Some(own)) if own.name.starts_with("_col") => own.name.clone_from(&column.name),
-            (None, None) if ddl.is_some() => own.push(column.clone()),
-            (None, _) => return Err(Error::unknown("column", &column.name, own.iter().map(|own| &own.name))),
-        }
-    }
-    Ok(own)
+    rows().map(merit).sum()
 }
 
 fn no_stamps() -> Error {
@@ -83,13 +80,23 @@ impl Inference<'_> {
         let (named, fields) = (self.definition.columns.clone(), self.rows.iter().map(|row| &row.1).collect::<Vec<_>>());
         let survey = Survey::of(&fields, &self.definition.dialect, &named);
         let stamps = self.find_stamps(&survey, &partitioning)?;
-        let (codes, width) = (survey.codes(stamps), stamps::width(&fields, stamps.start));
+        let (mut codes, width) = (survey.codes(stamps), stamps::width(&fields, stamps.start));
         if let Partitioning::ActiveExpire { layout, end, .. } = &partitioning {
             (self.definition.layout, self.definition.end) = (layout.clone(), end.clone());
         }
         if !has_names {
             let width = width.max(stamps.start.max(stamps.end.unwrap_or(0)) + 1);
-            self.name_by_position(width, stamps, codes.first().filter(|code| code.1).map(|code| code.0))?;
+            // After all the data columns and the start, the layout has the code, whatever that holds.
+            if stamps.end.is_none()
+                && options.columns.iter().any(|given| (given.len(), width) == (stamps.start, stamps.start + 2))
+            {
+                codes = vec![(width - 1, true)];
+            }
+            let code = codes.first().filter(|code| code.1).map(|code| code.0);
+            self.definition.columns = columns::by_position(options, width, stamps, code)?;
+            let all: Vec<&str> = self.definition.columns.iter().map(|column| &*column.name).collect();
+            let sentence = format!("the columns are {} (--ddl gives them their names)", all.join(", "));
+            self.assumed.extend(options.columns.is_none().then_some(sentence));
         }
         let name = |at: usize| self.definition.columns[at].name.clone();
         let (start, end) = (name(stamps.start), stamps.end.map_or(self.definition.end.clone(), name));
@@ -142,43 +149,6 @@ impl Inference<'_> {
             _ => survey.start_and_end(start, position(&self.options.end)?),
         };
         stamps.ok_or_else(no_stamps)
-    }
-
-    /// Names the fields of headerless text: by `--columns`, or else as `col1`, `col2` and so on.
-    fn name_by_position(&mut self, width: usize, stamps: Stamps, code: Option<usize>) -> Result<()> {
-        let options = self.options;
-        let is_name = |name: &&String| names::position(name).is_none();
-        let called =
-            |given: &Option<String>, usual: &str| given.iter().find(is_name).map_or(usual.into(), String::clone);
-        let mut columns: Vec<Column> = (0..width).map(|at| Column::text(names::by_position(at))).collect();
-        let added = [
-            (Some(stamps.start), called(&options.start, "start_date")),
-            (stamps.end, called(&options.end, "end_date")),
-            (code.filter(|&at| at < width), "change_code".into()),
-        ];
-        let mut data: Vec<usize> = (0..width).collect();
-        for (at, name) in added.into_iter().filter_map(|(at, name)| Some((at?, name))) {
-            columns[at].name = name;
-            data.retain(|&other| other != at);
-        }
-        match &options.columns {
-            Some(given) if given.len() != data.len() => {
-                let (given, found) = (given.len(), data.len());
-                return Err(Error::new(format!("--columns names {given} data columns, but the rows have {found}"))
-                    .hint(
-                        "name each in file order; to say where the start is, list it too, and the end or change_code",
-                    ));
-            }
-            Some(given) => data.iter().zip(given).for_each(|(&at, column)| columns[at] = column.clone()),
-            None => {
-                let keys = options.key.iter().flatten().filter(is_name);
-                data.iter().zip(keys).for_each(|(&at, name)| columns[at].name.clone_from(name));
-                let all: Vec<&str> = columns.iter().map(|column| &*column.name).collect();
-                self.assumed.push(format!("the columns are {} (--ddl gives them their names)", all.join(", ")));
-            }
-        }
-        self.definition.columns = columns;
-        Ok(())
     }
 
     fn choose_key(&mut self, stamps: Stamps) {

@@ -2,6 +2,7 @@
 //! `docs/tables.md` has the rules.
 
 mod change;
+mod columns;
 mod conventions;
 mod ddl;
 mod fresh;

@@ -7,6 +7,7 @@ use crate::model::{DateStyle, Layout, Moment, Spelled, partition_pair};
 
 const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 
+#[derive(Clone)]
 pub(super) enum Partitioning {
     /// Two levels: a state, and then an end. `open` is `None` where no directory shows the marker.
     ActiveExpire { layout: Layout, end: String, open: Option<Option<String>> },

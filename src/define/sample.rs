@@ -1,6 +1,6 @@
 //! Some of a table's rows, from all over it, in a time that does not grow with the table.
 
-use memchr::memchr;
+use memchr::{memchr, memchr_iter, memrchr2};
 use rayon::prelude::*;
 
 use super::most_common;
@@ -65,56 +65,36 @@ impl<'f> Sample<'f> {
         all.filter(|(_, line)| !line.is_empty())
     }
 
-    pub fn dialect(&self, files: &[StoredFile], effort: Effort) -> Dialect {
+    /// The dialects that the rows could be in, the usual one first.
+    pub fn dialects(&mut self, files: &'f [StoredFile], effort: Effort) -> Vec<Dialect> {
         if self.format != FileFormat::Text {
-            return Dialect::escaped_tabs();
+            return vec![Dialect::escaped_tabs()];
         }
         let count = self.lines().count();
         let is_in_most =
             |byte: &u8| self.lines().filter(|(_, line)| memchr(*byte, line).is_some()).count() * 2 >= count;
-        let plain = Dialect::plain(DELIMITERS.into_iter().find(is_in_most).filter(|_| count > 0).unwrap_or(b'\t'));
+        let plain = Dialect::plain(DELIMITERS.into_iter().find(is_in_most).unwrap_or(b'\t'));
         let escaped = Dialect { delimiter: plain.delimiter, ..Dialect::escaped_tabs() };
         // lalian says so in the names of the files that it writes with escapes.
         if files.iter().any(|file| file.path.ends_with("-escaped")) {
-            return escaped;
+            return vec![escaped];
         }
-        let of_sample = self.pieces.iter().map(|(_, text)| Backslashes::of(text, plain.delimiter));
-        let mut seen = of_sample.fold(Backslashes::None, Backslashes::max);
-        if effort == Effort::Thorough {
-            // A compressed file's bytes are no text, and its sample has had its say.
+        let has_escape = |sample: &Self| sample.pieces.iter().any(|(_, text)| line_with_escape(text).is_some());
+        if effort == Effort::Thorough && !has_escape(self) {
+            // A compressed file's bytes are no text.
             let is_text = |file: &&StoredFile| simdutf8::basic::from_utf8(&file.bytes).is_ok();
-            let of_files = files.par_iter().filter(is_text).map(|file| Backslashes::of(&file.bytes, plain.delimiter));
-            seen = of_files.reduce(|| seen, Backslashes::max);
+            let found =
+                files.par_iter().filter(is_text).filter_map(|file| Some((file, line_with_escape(&file.bytes)?.into())));
+            self.pieces.par_extend(found);
         }
-        if seen == Backslashes::Escapes { escaped } else { plain }
+        [plain].into_iter().chain(has_escape(self).then_some(escaped)).collect()
     }
 }
 
-/// What the backslashes in some text are. Later kinds overrule earlier ones.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Backslashes {
-    /// Or only `\N`.
-    None,
-    /// Each is one that Hive's `ESCAPED BY` writes.
-    Escapes,
-    /// One is not.
-    Data,
-}
-
-impl Backslashes {
-    fn of(mut text: &[u8], delimiter: u8) -> Self {
-        let mut seen = Self::None;
-        while let Some(at) = memchr(b'\\', text) {
-            match text[at + 1..] {
-                [b'N'] => {}
-                [b'N', next, ..] if next == delimiter || matches!(next, b'\n' | b'\r') => {}
-                [next, ..] if next == delimiter || matches!(next, b'\\' | b'n' | b'r') => seen = Self::Escapes,
-                _ => return Self::Data,
-            }
-            text = &text[at + 2..];
-        }
-        seen
-    }
+/// The first line with a backslash that is not in `\N`.
+fn line_with_escape(text: &[u8]) -> Option<&[u8]> {
+    let at = memchr_iter(b'\\', text).find(|at| text.get(at + 1) != Some(&b'N'))?;
+    Some(&text[memrchr2(b'\n', b'\r', &text[..at]).map_or(0, |end| end + 1)..next_line_start(text, at)])
 }
 
 /// At most `most` of the items, evenly spaced, the first and the last among them.

@@ -25,8 +25,13 @@ impl ChangeCode {
     #[inline]
     fn of(schema: &Schema, fields: &Fields<'_>, hashed: &[usize], decimals: Decimals) -> Self {
         let mut md5 = Md5::new();
+        let is_as_stored = decimals == Decimals::AsStored && !fields.has_escapes();
         for &at in hashed {
-            md5.update(hashed_value(schema, fields, at, decimals));
+            // Most fields are their own value, and this is the inner loop of both `check` and a first load.
+            match fields.get(at).filter(|raw| is_as_stored && !raw.is_empty() && !schema.dialect.is_null(raw)) {
+                Some(raw) => md5.update(raw),
+                None => md5.update(hashed_value(schema, fields, at, decimals)),
+            }
         }
         let mut code = [0; 32];
         for (digits, byte) in code.as_chunks_mut().0.iter_mut().zip(md5.finalize()) {
@@ -96,7 +101,6 @@ impl Schema {
     }
 }
 
-#[inline]
 fn hashed_value<'a>(schema: &Schema, fields: &Fields<'a>, at: usize, decimals: Decimals) -> Cow<'a, [u8]> {
     let (Some(value), kind) = (schema.value(fields, at), &schema.columns[at].kind) else { return b"NULL".into() };
     let mut spelled = Vec::new();
