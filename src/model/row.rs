@@ -1,12 +1,13 @@
 //! Rows as they lie in files: lines of bytes, and where each one is.
 
 use memchr::memchr2;
+use serde::{Deserialize, Serialize};
 
 /// A file's position in its table or batch.
 pub type FileId = usize;
 
 /// A file and a byte offset in its text. Places sort in file order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Place(u64);
 
 impl Place {

@@ -18,6 +18,23 @@ pub use sorter::{Group, Sorted, Sorter};
 /// Rows are held in blocks of at most this size, so that one that is freed can serve as the next.
 pub const BLOCK_SIZE: usize = 64 << 10;
 
+/// One of several equal shares of some work.
+#[derive(Clone, Copy, Debug)]
+pub struct Part {
+    pub index: usize,
+    pub of: usize,
+}
+
+impl Part {
+    pub const WHOLE: Self = Self { index: 0, of: 1 };
+
+    pub fn keep<T>(self, items: &mut Vec<T>) {
+        let [start, end] = [self.index, self.index + 1].map(|index| items.len() * index / self.of);
+        items.truncate(end);
+        items.drain(..start);
+    }
+}
+
 /// The sizes that work is cut to, in bytes. Tests shrink them to reach every seam with a few rows.
 #[derive(Clone, Copy, Debug)]
 pub struct Sizes {
