@@ -8,7 +8,7 @@ use super::shape::Shape;
 use super::typed::{Fault, Habits, SKIP};
 use super::{SkippedKey, SourceFile};
 use crate::format::SourceRecord;
-use crate::model::{ColumnType, Fields, Key, Moment, Schema};
+use crate::model::{ColumnType, Fields, Key, Moment, Schema, lines};
 use crate::wording::{counted, quoted};
 
 pub struct BadRow {
@@ -85,6 +85,11 @@ impl<'a> Converter<'a> {
             if raw.is_empty() || schema.dialect.is_null(raw) {
                 let (column, cause) = (Some(schema.name(at).into()), "the key is NULL or empty".into());
                 return Err(Box::new(BadRow { column, cause, hint: SKIP, key: SkippedKey::Missing }));
+            }
+            if self.shape.may_be_name(raw) && self.shape.is_header(fields) {
+                let (cause, hint) =
+                    ("this is a second header, unlike the first".into(), "give each part as a file of its own");
+                return Err(Box::new(BadRow { column: None, cause, hint, key: SkippedKey::Unreadable }));
             }
             has_escapes |= !is_stored_form && raw.iter().any(|&byte| Some(byte) == schema.dialect.escape);
             Key::push_field(Some(raw), &mut self.key);
@@ -175,7 +180,10 @@ impl<'a> Converter<'a> {
         let unreadable = |cause, hint| Box::new(BadRow { column: None, cause, hint, key: SkippedKey::Unreadable });
         let fields = record.fields.as_ref().map_err(|cause| unreadable(cause.to_string(), SKIP))?;
         if fields.count() > *width || (fields.count()..*width).any(|index| !unnamed.contains(&index)) {
-            let cause = format!("the row has {}, not {width}", counted(fields.count() as u64, "field"));
+            let mut cause = format!("the row has {}, not {width}", counted(fields.count() as u64, "field"));
+            if let taken @ 1.. = lines(record.raw).count() as u64 - 1 {
+                cause += &format!(", and a quote in it takes in the next {}", counted(taken, "line"));
+            }
             return Err(unreadable(
                 cause,
                 match fields.count() {

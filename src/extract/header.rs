@@ -28,7 +28,14 @@ pub fn find(name: &str, text: &Text, names: &Names<'_>, options: &ReadOptions) -
             .hint("put the header first; or add `--header yes` to pass over all that is above it")),
             None => Ok(Some(heading)),
         },
-        (None, Some(_)) => Ok(Heading::first(text, given)),
+        (None, Some(_)) => match Heading::first(text, given) {
+            Some(heading) if heading.has_values && !top_rows(&heading.syntax, &text[..heading.offset]).is_empty() => {
+                Err(Error::new("this looks like a row, and what is above it looks like a title, not a header")
+                    .at(place(heading.offset))
+                    .hint("give the file a header with the table's column names"))
+            }
+            heading => Ok(heading),
+        },
         (None, None) => {
             let syntax = syntax_of_rows(name, text, names.schema(), options);
             let rows = top_rows(&syntax, text);
@@ -104,11 +111,16 @@ fn may_be_header(syntax: &Syntax, rows: &[SourceRecord<'_>], names: &Names<'_>) 
         let is_column = |index| below.iter().all(|row| row.get(index).is_some_and(is_like));
         below.len() >= least && (0..first.count()).any(is_column)
     };
+    let Schema { data, key_at, .. } = names.schema();
+    let key = data.partition_point(|&at| at < key_at[0]);
+    let is_serial = |raw: &[u8]| raw.len() > 2 && is_value(raw);
+    let heads_serials = !below.is_empty() && below.iter().all(|row| row.get(key).is_some_and(is_serial));
     let words: Vec<_> = first.iter().map(String::from_utf8_lossy).collect();
     first.iter().all(is_word)
         && (names.find(&words).iter().any(Option::is_some)
             || heads(1, |raw| Moment::parse(raw).is_some())
-            || heads(3, is_value))
+            || heads(3, is_value)
+            || heads_serials)
 }
 
 /// How to read text with no header: by the separator that gives the most rows the table's width.

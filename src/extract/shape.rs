@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::{ReadOptions, header};
 use crate::error::{Error, Result};
 use crate::format::{Content, Syntax, are_placeholders, top_rows};
-use crate::model::{Column, Dialect, Schema};
+use crate::model::{Column, Dialect, Fields, Schema};
 use crate::wording::{counted, quoted};
 
 #[derive(Clone, Debug)]
@@ -22,6 +22,10 @@ pub struct Shape {
     pub fields: Vec<Option<usize>>,
     /// The file's columns that the table lacks.
     pub unknown: Vec<Column>,
+    /// The header's names, if it has several.
+    names: Vec<String>,
+    /// For each first byte, a bit for the length of each name that starts with it.
+    name_lengths: Vec<u64>,
 }
 
 /// Finds the table's data columns among a file's names.
@@ -52,7 +56,7 @@ impl Shape {
                 true => Self::by_name(syntax, span, &own, &names, options),
                 false => Self::by_position(syntax, span, Some(own.len()), schema, options),
             };
-            return shape.map_err(at_line(heading.offset));
+            return shape.map(|shape| shape.with_names(heading.names)).map_err(at_line(heading.offset));
         }
         let syntax = header::syntax_of_rows(name, text, schema, options);
         let first = top_rows(&syntax, text).first().map(|row| (row.offset, row.width()));
@@ -62,6 +66,30 @@ impl Shape {
             None => Self::by_position(syntax, 0..0, first.map(|row| row.1).filter(|_| options.evolve), schema, options)
                 .map_err(at_line(first.map_or(0, |row| row.0))),
         }
+    }
+
+    fn with_names(mut self, names: Vec<String>) -> Self {
+        if names.len() > 1 {
+            self.name_lengths = vec![0; 256];
+            for name in names.iter().map(String::as_bytes).filter(|name| !name.is_empty()) {
+                self.name_lengths[usize::from(name[0])] |= 1 << (name.len() % 64);
+            }
+            self.names = names;
+        }
+        self
+    }
+
+    /// False of nearly all text that is none of the header's names, and quick enough for every row.
+    #[inline]
+    pub fn may_be_name(&self, text: &[u8]) -> bool {
+        let lengths = text.first().and_then(|&first| self.name_lengths.get(usize::from(first)));
+        lengths.is_some_and(|lengths| lengths >> (text.len() % 64) & 1 == 1)
+    }
+
+    /// Whether a row has all of the header's names, in any order.
+    pub fn is_header(&self, fields: &Fields<'_>) -> bool {
+        let values = || (0..fields.count()).filter_map(|index| self.syntax.value(fields, index));
+        self.names.iter().all(|name| values().any(|value| *value == *name.as_bytes()))
     }
 
     /// A staging table may call the same columns by other names.
@@ -94,7 +122,16 @@ impl Shape {
         }
         let fields =
             fields_by(schema, |at| schema.data.iter().position(|&data| data == at).filter(|&field| field < width));
-        Ok(Self { syntax, header, width, unnamed: Vec::new(), fields, unknown: Vec::new() })
+        Ok(Self {
+            syntax,
+            header,
+            width,
+            unnamed: Vec::new(),
+            fields,
+            unknown: Vec::new(),
+            names: Vec::new(),
+            name_lengths: Vec::new(),
+        })
     }
 
     fn by_name(
@@ -135,7 +172,16 @@ impl Shape {
             ))
             .hint("rename or remove it: an extract has each data column once, and no start, end or change code"));
         }
-        Ok(Self { syntax, header, width: own.len(), unnamed, fields, unknown })
+        Ok(Self {
+            syntax,
+            header,
+            width: own.len(),
+            unnamed,
+            fields,
+            unknown,
+            names: Vec::new(),
+            name_lengths: Vec::new(),
+        })
     }
 }
 

@@ -11,6 +11,9 @@ fn heading_of(name: &str, text: &Text) -> Result<Option<Heading>> {
     let heading = Heading::first(text, None).filter(is_header);
     // In a table's directory, a first line of words is more likely a malformed row.
     let heading = heading.filter(|heading| !is_named_by_hive(name) && heading.syntax.dialect.delimiter != 1);
+    if heading.as_ref().is_some_and(|heading| str::from_utf8(&text[heading.offset..heading.end]).is_err()) {
+        return Err(Error::new("the header is not UTF-8").hint("save the file as UTF-8"));
+    }
     heading.map(|heading| heading.check(text).map(|()| heading)).transpose()
 }
 

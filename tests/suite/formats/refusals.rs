@@ -17,6 +17,9 @@ fn a_header_never_becomes_a_row_nor_a_row_a_title() {
     ] {
         refused(COLUMNS, "x", content, "", &phrases);
     }
+    refused("id,v", "x", "编号\t状态\n001\t创建\n", "", &["x:1", "may be a header"]);
+    refused("id,v", "x", "id,v\n1,a\n\"v\",id\nb,2\n", "", &["x:3", "second header"]);
+    refused("id,v,w", "x", "key,,\n1,a,b\n2,a,b\n", "--header yes", &["x:2", "looks like a row"]);
 }
 
 #[test]
@@ -25,6 +28,7 @@ fn broken_rows_are_named_by_line() {
         ("1,,\"open\n2,,b\n", ["x:2", "never closes"]),
         ("1,,\"open\n2,,\"b\"\n", ["x:2", "does not close"]),
         ("1,,\"a\nb\"\n2,2019-0", ["x:4", "2 fields, not 3"]),
+        ("1,\"open,\n2,,5\"\n", ["x:2", "takes in the next 1 line"]),
         ("1,2019-02-30,a\n", ["x:2, column day", "not a valid date"]),
         ("1,01/02/2019,a\n", ["x:2, column day", "--dates dmy"]),
         (",2019-02-01,a\n", ["x:2, column id", "NULL or empty"]),
