@@ -32,6 +32,7 @@ use crate::model::{Column, Dialect, FileFormat, Schema, next_line_start};
 
 /// About this many bytes of a file's rows make its sample.
 const SAMPLE: usize = 1 << 20;
+const READER_THREAD: &str = "columnar reader";
 
 /// What a file says of itself.
 #[derive(Clone, Debug)]
@@ -101,6 +102,11 @@ pub fn read_content(name: &str, stored: &Bytes, encoding: Option<&str>) -> Resul
         return Ok(Content { text, columns: Some(columns) });
     }
     Ok(Content { text: encoding::decode(codec::decompress(name, stored, usize::MAX)?, encoding)?, columns: None })
+}
+
+/// Whether a panic on this thread becomes the error for a damaged file. A panic hook has nothing to do then.
+pub fn catches_panics() -> bool {
+    std::thread::current().name() == Some(READER_THREAD)
 }
 
 /// Hive gives these files no extension. Text may start with `ORC` or `PAR1` too, so both ends count.

@@ -135,7 +135,7 @@ impl Definition {
         self.valid_from.is_some() || self.columns.iter().any(is_timestamp)
     }
 
-    /// The moment that a stored end means. NULL, empty and any day in 9999 are open, besides the table's marker.
+    /// The moment that a stored end means. NULL, empty, `infinity` and any day in 9999 are open, besides the table's marker.
     #[inline]
     pub fn read_end(&self, stored: Option<&[u8]>) -> Option<Moment> {
         match stored {
@@ -149,7 +149,11 @@ impl Definition {
 
     #[inline]
     fn is_open_marker(&self, text: &[u8]) -> bool {
-        text.starts_with(b"9999") || self.open.as_ref().is_some_and(|marker| marker.as_bytes() == text)
+        // In UTC, the last second of 9999 in the Americas is in the year after.
+        text.starts_with(b"9999")
+            || text.starts_with(b"+10000")
+            || text == b"infinity"
+            || self.open.as_ref().is_some_and(|marker| marker.as_bytes() == text)
     }
 
     /// Appends an end as the table writes it, or returns false if that is NULL.

@@ -7,7 +7,7 @@ mod parquet_writer;
 mod source;
 mod spell;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::thread;
 
 pub use parquet_writer::ParquetWriter;
 
@@ -16,7 +16,7 @@ use self::exact::Exactness;
 use self::source::Source;
 use self::spell::Speller;
 use super::spool::Spool;
-use super::{Arrangement, Bytes, Text, damaged, limits};
+use super::{Arrangement, Bytes, READER_THREAD, Text, damaged, limits};
 use crate::error::{Error, Result};
 use crate::model::{Column, Dialect, FileFormat, Schema};
 
@@ -26,7 +26,7 @@ pub fn read(
     stored: &Bytes,
     dialect: &Dialect,
     wanted: usize,
-    arrange: impl FnOnce(&[Column]) -> Result<Arrangement>,
+    arrange: impl FnOnce(&[Column]) -> Result<Arrangement> + Send,
 ) -> Result<(Vec<Column>, Text)> {
     let read = || {
         let source = Source::open(format, stored)?;
@@ -58,9 +58,11 @@ pub fn read(
         }
         Ok((source.columns, Text::of_rows(spool.finish()?, Vec::new())))
     };
-    // The readers trust a file's own sizes and offsets.
-    catch_unwind(AssertUnwindSafe(read))
-        .unwrap_or_else(|_| Err(damaged(name_of(format), "its parts do not fit together")))
+    // The readers trust a file's own sizes and offsets, and panic where those are wrong.
+    thread::scope(|scope| {
+        let reader = thread::Builder::new().name(READER_THREAD.into()).spawn_scoped(scope, read)?;
+        reader.join().unwrap_or_else(|_| Err(damaged(name_of(format), "its parts do not fit together")))
+    })
 }
 
 /// A table's data file, which reads back as exactly this text.

@@ -8,7 +8,7 @@ use orc_rust::ArrowReaderBuilder;
 use orc_rust::schema::DataType as OrcType;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
-use parquet::basic::Type as PhysicalType;
+use parquet::basic::{Compression, Type as PhysicalType};
 
 use super::exact::NOTE;
 use crate::error::{Error, Result};
@@ -67,6 +67,11 @@ impl Source {
             builder.map(|builder| builder.with_batch_size(BATCH_ROWS)).map_err(failed)
         };
         let builder = open(ArrowReaderOptions::new().with_skip_arrow_metadata(true))?;
+        let mut chunks = builder.metadata().row_groups().iter().flat_map(|group| group.columns());
+        if chunks.any(|chunk| matches!(chunk.compression(), Compression::BROTLI(_) | Compression::LZO)) {
+            return Err(Error::new("this Parquet file is compressed with Brotli or LZO, which lalian does not read")
+                .hint("write it again with Snappy, gzip, zstd or LZ4"));
+        }
         let columns = columns_of(builder.schema());
         let pairs = builder.metadata().file_metadata().key_value_metadata().into_iter().flatten();
         let note = pairs.filter(|pair| pair.key == NOTE).find_map(|pair| pair.value.clone()).map(String::into_bytes);

@@ -18,7 +18,7 @@ pub fn plain_digits(text: &[u8]) -> Option<(usize, usize)> {
     (whole == 1 || whole > 1 && text[0] != b'0').then_some((whole, fraction))
 }
 
-/// A file may hold days that no text of ours names. They are spelled as what they are, and read as malformed.
+/// A file may hold days that no text of ours names. They are spelled as what they are.
 pub fn spell_day(days: i128, out: &mut Vec<u8>) {
     match days {
         -719_528..=2_932_896 => Moment::from_day_number(days as i64).spell(DateStyle::Dashes, out),

@@ -3,7 +3,7 @@
 use std::fs;
 
 use lalian::format::{self, ParquetWriter};
-use lalian::model::{Column, Definition, FileFormat, Layout, Moment, Schema};
+use lalian::model::{Column, ColumnType, Definition, FileFormat, Layout, Moment, Schema};
 
 use crate::support::{Sandbox, files_below, fixture};
 
@@ -174,4 +174,35 @@ fn an_export_reads_the_same_as_csv_and_as_parquet() {
         };
         assert_eq!(String::from_utf8(sample("table.csv")), String::from_utf8(sample("table.parquet")), "{tool}");
     }
+}
+
+#[test]
+fn the_types_of_newer_tools_read_as_hives() {
+    let describe = |name: &str| format::describe(name, &fs::read(fixture(&format!("extracts/{name}"))).unwrap().into());
+    let arrow = describe("pyarrow-types.parquet").unwrap();
+    let kinds: Vec<_> = arrow.columns.unwrap().into_iter().map(|column| column.kind.to_string()).collect();
+    let expected =
+        "bigint decimal(20,0) string string string array<bigint> struct<a:bigint> opaque timestamp decimal(5,2)";
+    assert_eq!(kinds[..10].join(" "), expected);
+    assert!(kinds.iter().all(|kind| kind.parse::<ColumnType>().is_ok()));
+    let first = "1|18446744073709551615|a|x|\\N|[1, null]|{a: 1}|01:02:00|2020-01-01 08:00:00|1.50|2020-01-01 00:00:00|9999-12-31 00:00:00\n";
+    assert!(arrow.sample.starts_with(first.replace('|', "\t").as_bytes()));
+    assert!(describe("duckdb-infinity.parquet").unwrap().sample.ends_with(b"\t2020-01-01\tinfinity\n"));
+    assert_eq!(schema(FileFormat::Parquet, "string").read_end(Some(b"infinity")), Some(Moment::OPEN));
+    assert!(describe("pyarrow-brotli.parquet").unwrap_err().message().contains("compressed with Brotli"));
+}
+
+#[test]
+fn a_damaged_file_is_an_error_even_where_its_reader_panics() {
+    let (whole, mut random) = (
+        fs::read(fixture("hive/hive_a2_dwd_orc_lzo/dwd_dim_user_info/000000_0")).unwrap(),
+        fastrand::Rng::with_seed(13),
+    );
+    let damage = |_| {
+        let mut bytes = whole.clone();
+        bytes[random.usize(3..whole.len() - 30)] ^= 0x55;
+        format::describe("x", &bytes.into()).err()
+    };
+    let errors: Vec<_> = (0..60).filter_map(damage).collect();
+    assert!(errors.iter().any(|error| error.message().contains("do not fit together")));
 }
