@@ -4,9 +4,11 @@ use std::fmt::{self, Display};
 use std::io;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ErrorKind {
     /// Refused or failed.
     Failed,
@@ -17,10 +19,10 @@ pub enum ErrorKind {
 }
 
 /// Boxed, so that a `Result` stays small in loops that run once a row.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Error(Box<Details>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Details {
     kind: ErrorKind,
     place: Option<String>,

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::model::Value;
+use crate::model::{Dialect, Value};
 use crate::wording::{grouped, visible};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +15,8 @@ pub enum Format {
     Csv,
     /// Exact: an object a line.
     Json,
+    /// Hive text with escapes, which is what the writers of other file formats take.
+    Stored,
 }
 
 #[derive(Clone, Debug)]
@@ -33,6 +35,7 @@ pub struct Encoding {
     names: Vec<String>,
     /// `"name":` for each column.
     json_names: Vec<String>,
+    dialect: Dialect,
 }
 
 /// Encoded rows. Each core can fill its own.
@@ -46,7 +49,7 @@ impl Encoding {
     pub fn new(format: Format, header: bool, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let names: Vec<String> = names.into_iter().map(Into::into).collect();
         let json_names = names.iter().map(|name| format!("{}:", serde_json::Value::from(&**name))).collect();
-        Self { format, header: header && format != Format::Json, names, json_names }
+        Self { format, header: header && format != Format::Json, names, json_names, dialect: Dialect::escaped_tabs() }
     }
 
     /// The header line, or nothing.
@@ -90,6 +93,9 @@ impl Encoder<'_> {
                 }
                 (_, cell) => match cell.into_text() {
                     None => out.extend_from_slice(br"\N"),
+                    Some(text) if *format == Format::Stored => {
+                        self.encoding.dialect.encode(Some(&text), out).expect("escapes let any text be stored");
+                    }
                     Some(text) if *format == Format::Tsv => write_tsv(&text, *header, out),
                     Some(text) => out.extend_from_slice(visible(&String::from_utf8_lossy(&text)).as_bytes()),
                 },

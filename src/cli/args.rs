@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::console::Console;
-use crate::define::{self, Options};
+use crate::define::{self, Ddl, Options};
 use crate::error::{Error, Result};
 use crate::extract::ReadOptions;
 use crate::model::{Ends, Mode, Moment};
 use crate::output::{Encoding, Format};
+use crate::spark::engine::Spark;
 use crate::store::{OWN_DIRECTORY, Table, Writer};
 
 /// A parser for one of a few words.
@@ -136,11 +137,57 @@ pub struct ExtractArgs {
     /// Whether the first line is a header [default: yes if it names the table's columns]
     #[arg(long, value_parser = one_of(&[("yes", true), ("no", false)]))]
     header: Option<bool>,
+    /// The order of day and month in dates such as 01/02/2019
+    #[arg(long, value_parser = one_of(&[("dmy", true), ("mdy", false)]))]
+    dates: Option<bool>,
+    /// The decimal mark in numbers such as 1,234
+    #[arg(long, value_parser = one_of(&[("point", b'.'), ("comma", b',')]))]
+    decimal: Option<u8>,
+    /// A file with the CREATE TABLE of a headerless extract: its columns, delimiter, escapes and NULL
+    #[arg(long, value_name = "FILE")]
+    source_ddl: Option<PathBuf>,
 }
 
 impl ExtractArgs {
+    /// `source` chooses the table, if the DDL has several.
+    pub fn options_for(self, source: Option<&Path>) -> Result<ReadOptions> {
+        let Self { encoding, delimiter, header, dates: day_first, decimal: decimal_mark, source_ddl } = self;
+        let ddl = source_ddl.map(|path| Ddl::read(&path, source.unwrap_or(Path::new("")))).transpose()?;
+        let (dialect, columns) = ddl.map(|ddl| (ddl.dialect, ddl.columns)).unzip();
+        Ok(ReadOptions {
+            encoding,
+            delimiter,
+            header,
+            day_first,
+            decimal_mark,
+            dialect,
+            columns,
+            ..ReadOptions::default()
+        })
+    }
+
     pub fn options(self) -> Result<ReadOptions> {
-        let Self { encoding, delimiter, header } = self;
-        Ok(ReadOptions { encoding, delimiter, header, ..ReadOptions::default() })
+        self.options_for(None)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Beyond one machine")]
+pub struct EngineArgs {
+    /// Where the work runs; spark needs a text table on a path that the executors share
+    #[arg(long, value_parser = ["native", "spark"], default_value = "native")]
+    engine: String,
+    /// A Spark setting on top of your configuration; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    conf: Vec<String>,
+}
+
+impl EngineArgs {
+    pub fn spark(self) -> Result<Option<Spark>> {
+        match (&*self.engine, self.conf.is_empty()) {
+            ("spark", _) => Ok(Some(Spark { conf: self.conf })),
+            (_, true) => Ok(None),
+            _ => Err(Error::new("--conf is a setting for Spark").hint("add `--engine spark`")),
+        }
     }
 }

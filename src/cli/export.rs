@@ -5,18 +5,22 @@ use super::Exit;
 use super::args::{FORMATS, TableArgs, one_of};
 use super::console::Console;
 use super::printer::Printer;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::format::ParquetWriter;
 use crate::model::{Moment, Spelled};
 use crate::output::{Encoding, Format};
-use crate::query::export::{Which, column_names, export};
+use crate::query::export::{Which, column_names, columns, export};
 use crate::query::filter::Filter;
+
+const FORMATS_AND_PARQUET: &[(&str, Format)] =
+    &[FORMATS[0], FORMATS[1], FORMATS[2], FORMATS[3], ("parquet", Format::Stored)];
 
 /// Print the open versions, those of a date, or all of them, in key order
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   lalian export ods.db/orders > open.tsv
   lalian export ods.db/orders --as-of 2019-02-03 --format csv
-  lalian export ods.db/orders --all --format json
+  lalian export ods.db/orders --all --format parquet > orders.parquet
   lalian export ods.db/orders --where 'status:paid->cancelled'")]
 pub struct Args {
     /// The table's directory, or an exported file
@@ -31,7 +35,7 @@ pub struct Args {
     #[arg(long = "where", value_name = "FILTER")]
     filters: Vec<String>,
     /// How to print the rows [default: table on a terminal, else tsv]
-    #[arg(long, value_parser = one_of(FORMATS))]
+    #[arg(long, value_parser = one_of(FORMATS_AND_PARQUET))]
     format: Option<Format>,
     /// Leave out the line of column names
     #[arg(long)]
@@ -46,9 +50,18 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
     let filter = Filter::parse(&args.filters.join(" "), table.schema())?;
     let format = args.format.unwrap_or(if std::io::stdout().is_terminal() { Format::Table } else { Format::Tsv });
     let encoding = Encoding::new(format, !args.no_header, column_names(table.schema(), args.all));
-    let mut printer = Printer::new(console, &encoding);
-    let doubts = export(&table, which, &filter, &encoding, console.progress(), |rows| printer.encoded(rows))?;
-    printer.finish()?;
+    let doubts = if format == Format::Stored {
+        if std::io::stdout().is_terminal() {
+            return Err(Error::new("Parquet is not text").hint("send it to a file, as in `> orders.parquet`"));
+        }
+        let mut writer = ParquetWriter::new(std::io::stdout(), &columns(table.schema(), args.all))?;
+        let doubts = export(&table, which, &filter, &encoding, console.progress(), |rows| writer.write(rows))?;
+        writer.finish().map(|()| doubts)?
+    } else {
+        let mut printer = Printer::new(console, &encoding);
+        let doubts = export(&table, which, &filter, &encoding, console.progress(), |rows| printer.encoded(rows))?;
+        printer.finish().map(|()| doubts)?
+    };
     doubts.sentences(&table).iter().for_each(|doubt| console.warn(doubt));
     table.close();
     Ok(Exit::Done)

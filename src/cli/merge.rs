@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::Exit;
-use super::args::{self, ExtractArgs, MODES, OutputArgs, one_of};
+use super::args::{self, EngineArgs, ExtractArgs, MODES, OutputArgs, one_of};
 use super::console::Console;
 use super::printer::Printer;
 use crate::error::{ErrorKind, Result};
@@ -9,6 +9,7 @@ use crate::extract::{Batch, ReadOptions, find_batches};
 use crate::merge::{self, MergeOptions, Plan, Planned};
 use crate::model::{Mode, Moment};
 use crate::output::{Cell, Format};
+use crate::spark::engine::Spark;
 use crate::store::{Committed, Counts, Table, Writer};
 use crate::wording::counted;
 
@@ -54,12 +55,15 @@ pub struct Args {
     #[command(flatten)]
     extract: ExtractArgs,
     #[command(flatten)]
+    engine: EngineArgs,
+    #[command(flatten)]
     output: OutputArgs,
 }
 
 struct Merger<'a> {
     console: &'a Console,
     options: MergeOptions,
+    spark: Option<Spark>,
     /// `None` in a dry run.
     writer: Option<Writer>,
     table: Table,
@@ -67,7 +71,9 @@ struct Merger<'a> {
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Exit> {
-    let read = ReadOptions { skip_bad_rows: args.skip_bad_rows, evolve: args.evolve, ..args.extract.options()? };
+    let read = args.extract.options_for(args.sources.first().map(PathBuf::as_path))?;
+    let (read, spark) =
+        (ReadOptions { skip_bad_rows: args.skip_bad_rows, evolve: args.evolve, ..read }, args.engine.spark()?);
     let options = MergeOptions {
         mode: args.mode,
         replace: args.replace,
@@ -102,8 +108,10 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
         let printed = if encoding.format == Format::Table { Ok(()) } else { printer.finish() };
         printed.or_else(|error| if error.kind() == ErrorKind::ClosedPipe { Ok(()) } else { Err(error) })
     };
-    let mut merger = Merger { console, options, writer, table, commits: Vec::new() };
+    let mut merger = Merger { console, options, spark, writer, table, commits: Vec::new() };
     let merged = found.batches.iter().try_for_each(|batch| merger.merge(batch, &mut print));
+    // Spark's executors may have staged files for a run that was then refused.
+    let _ = merger.writer.as_ref().filter(|_| merged.is_err() && merger.spark.is_some()).map(Writer::recover);
     let printed = printer.map_or(Ok(()), |mut printer| printer.finish());
     console.tell_of_neighbours(&merger.table, &merger.commits);
     merger.table.close();
@@ -116,7 +124,11 @@ impl Merger<'_> {
         if self.commits.last().is_some_and(|last| last.run.id == self.table.next_run_id()) {
             self.table = Table::open(self.table.root())?;
         }
-        let plan = match merge::plan(&self.table, batch, &self.options, progress)? {
+        let planned = match &self.spark {
+            Some(spark) => spark.plan(&self.table, batch, &self.options, self.writer.is_none(), progress),
+            None => merge::plan(&self.table, batch, &self.options, progress),
+        };
+        let plan = match planned? {
             Planned::Merge(plan) => plan,
             Planned::Repeat(run) => {
                 self.console.say(format!(

@@ -7,6 +7,7 @@ mod console;
 mod days;
 mod demo;
 mod diff;
+mod executor;
 mod explore;
 mod export;
 mod history;
@@ -68,6 +69,7 @@ enum Command {
     Compact(compact::Args),
     Sql(sql::Args),
     Pipe(pipe::Args),
+    Executor(executor::Args),
     /// Print a shell's completion script
     #[command(after_help = "Examples:\n  lalian completions bash > ~/.local/share/bash-completion/completions/lalian")]
     Completions {
@@ -122,6 +124,7 @@ fn dispatch(cli: Cli, console: &Console) -> Result<Exit> {
         Some(Command::Compact(args)) => compact::run(args, console),
         Some(Command::Sql(args)) => sql::run(args, console),
         Some(Command::Pipe(args)) => pipe::run(args, console),
+        Some(Command::Executor(args)) => executor::run(args),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut definitions(), "lalian", &mut script);

@@ -22,14 +22,17 @@ pub use report::{Effect, FieldChange, Report, Sample};
 pub use rollback::{Rollback, plan_rollback};
 pub use waiting::{batch_in_source, portable_path, source_of, waiting};
 
-use self::zip::Zip;
+use serde::{Deserialize, Serialize};
+
+pub use zip::Zip;
+
 use crate::error::{Error, Result};
 use crate::extract::{Batch, Extract, ReadOptions};
 use crate::model::{Column, Mode};
 use crate::progress::Progress;
 use crate::store::{Action, Change, Committed, MergedBatch, RunId, SourceStamp, Table, Writer};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct MergeOptions {
     /// The table's own mode, if `None`.
     pub mode: Option<Mode>,
@@ -56,13 +59,23 @@ pub struct Plan {
     /// The guards that refuse it. None, if it is forced.
     pub refusals: Vec<Error>,
     pub added_columns: Vec<Column>,
-    change: Change,
+    pub change: Change,
     /// The table with the added columns.
     evolved: Option<Table>,
     planning: std::time::Duration,
 }
 
 pub fn plan(table: &Table, batch: &Batch, options: &MergeOptions, progress: &Progress) -> Result<Planned> {
+    plan_with(table, batch, options, |zip| zip.run(progress))
+}
+
+/// As [`plan`], with `engine` to take the zip over all ranges.
+pub fn plan_with(
+    table: &Table,
+    batch: &Batch,
+    options: &MergeOptions,
+    engine: impl FnOnce(&mut Zip<'_>) -> Result<(Change, Report)>,
+) -> Result<Planned> {
     let started = Instant::now();
     let mode = options.mode.unwrap_or(table.schema().mode);
     let files = batch.open()?;
@@ -90,8 +103,9 @@ pub fn plan(table: &Table, batch: &Batch, options: &MergeOptions, progress: &Pro
         extract = open(&table)?;
     }
 
-    let zip = Zip::new(&table, &extract, batch.date, mode, options, progress)?;
-    let (change, report) = zip.run(progress)?;
+    let mut zip = Zip::new(&table, &extract, batch.date, options)?;
+    let (mut change, report) = engine(&mut zip)?;
+    change.cancels = zip.replaced().into();
     let batch = zip.describe(source, report.counts);
     let evidence = if options.force { None } else { Some(Evidence::gather(&table, batch.date, &report)?) };
     let refusals =

@@ -119,8 +119,9 @@ impl Notebook {
             let index = offsets.step_by(STRIDE).collect();
             (bytes, index)
         };
-        let files = table.runs().par_iter().filter(applies).filter_map(|run| table.notes(run).transpose());
-        Ok(Self { files: files.map(|bytes| bytes.map(index)).collect::<Result<_>>()? })
+        let of_run = |run| Ok(table.notes(run)?.into_iter().map(index).collect());
+        let files = table.runs().par_iter().filter(applies).map(of_run).collect::<Result<Vec<Vec<_>>>>()?;
+        Ok(Self { files: files.into_iter().flatten().collect() })
     }
 
     /// The notes within `bounds`, by key and then oldest first. With `only`, just those of these sorted keys.

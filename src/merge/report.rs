@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use crate::format::digest;
 use crate::model::{Moment, Schema};
 use crate::store::Counts;
@@ -12,7 +14,7 @@ const SAMPLES: usize = 5;
 /// New keys that are tested for being stored ones in another spelling.
 const NEW_KEYS: usize = 64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Effect {
     New,
     Changed,
@@ -21,7 +23,7 @@ pub enum Effect {
     Unchanged,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Report {
     pub counts: Counts,
     /// The first few keys of each effect, by effect and then by key.
@@ -34,7 +36,7 @@ pub struct Report {
     pub(super) new_rows: BTreeSet<(u64, Vec<u8>)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sample {
     pub effect: Effect,
     pub key: String,
@@ -42,7 +44,7 @@ pub struct Sample {
     pub fields: Vec<FieldChange>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FieldChange {
     pub column: String,
     pub before: Option<String>,
@@ -103,7 +105,7 @@ impl Report {
     }
 
     /// Takes the next range's report.
-    pub(super) fn extend(&mut self, next: Self) {
+    pub fn extend(&mut self, next: Self) {
         self.counts += next.counts;
         self.open_before += next.open_before;
         for sample in next.samples {

@@ -306,7 +306,7 @@ impl TryFrom<String> for Moment {
     type Error = Error;
 
     fn try_from(text: String) -> Result<Self, Error> {
-        text.parse()
+        if text == "open" { Ok(Self::OPEN) } else { text.parse() }
     }
 }
 

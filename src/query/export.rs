@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::filter::{Filter, Subject};
 use crate::audit::Auditor;
 use crate::error::Result;
-use crate::model::{Chain, Moment, Place, Schema, Version};
+use crate::model::{Chain, Column, Moment, Place, Schema, Version};
 use crate::output::{Cell, Encoder, Encoding};
 use crate::progress::Progress;
 use crate::store::{Scan, Selection, Table};
@@ -28,11 +28,24 @@ pub struct Doubts {
     first_malformed: Option<Place>,
 }
 
-/// The names of the cells that [`cells`] gives.
+/// The columns of the cells that [`cells`] gives.
+pub fn columns(schema: &Schema, with_stamps: bool) -> Vec<Column> {
+    let column = |at: Option<usize>| at.map_or_else(|| Column::text(&schema.end), |at| schema.columns[at].clone());
+    positions(schema, with_stamps).map(column).collect()
+}
+
 pub fn column_names(schema: &Schema, with_stamps: bool) -> Vec<String> {
-    let stamps =
-        [Some(&schema.start), Some(&schema.end), schema.code.as_ref()].into_iter().flatten().filter(|_| with_stamps);
-    schema.data.iter().map(|&at| schema.name(at).to_owned()).chain(stamps.cloned()).collect()
+    columns(schema, with_stamps).into_iter().map(|column| column.name).collect()
+}
+
+/// `None` for an end that the partition holds.
+#[inline]
+fn positions(schema: &Schema, with_stamps: bool) -> impl Iterator<Item = Option<usize>> {
+    let stamps = if with_stamps { 2 + usize::from(schema.code_at.is_some()) } else { 0 };
+    (0..schema.data.len() + stamps).map(|index| match index.checked_sub(schema.data.len()) {
+        None => Some(schema.data[index]),
+        Some(stamp) => [Some(schema.start_at), schema.end_at, schema.code_at][stamp],
+    })
 }
 
 /// A version's data columns and, with stamps, its start, end and code as stored.
@@ -40,9 +53,7 @@ pub fn column_names(schema: &Schema, with_stamps: bool) -> Vec<String> {
 pub fn cells<'a>(table: &'a Table, version: &Version<'a>, with_stamps: bool) -> impl Iterator<Item = Cell<'a>> {
     let (schema, place) = (table.schema(), version.row.place);
     let fields = schema.split(version.row.text);
-    let stamps = [Some(Some(schema.start_at)), Some(schema.end_at), schema.code_at.map(Some)];
-    let stamps = stamps.into_iter().take(if with_stamps { 3 } else { 0 }).flatten();
-    schema.data.iter().map(|&at| Some(at)).chain(stamps).map(move |at| {
+    positions(schema, with_stamps).map(move |at| {
         Cell::Text(match at {
             Some(at) => schema.value(&fields, at),
             None => table.partition_at(place).end_text.as_ref().map(|end| Cow::Borrowed(end.as_bytes())),

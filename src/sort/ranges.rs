@@ -1,5 +1,7 @@
 //! The key space, cut into ranges with about equally many bytes of rows.
 
+use serde::{Deserialize, Serialize};
+
 use super::sorter::{common_prefix, word_at};
 use crate::model::Key;
 
@@ -7,7 +9,7 @@ pub const SAMPLES_PER_RANGE: usize = 8;
 /// Each range costs every core a buffer while rows are dealt out.
 const MOST_RANGES: usize = 4096;
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ranges {
     /// The first key of each range but the first.
     cuts: Vec<Key>,

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -9,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 use rustix::process::{Resource, getrlimit};
 
 use crate::error::{Error, Result};
+use crate::format::Bytes;
 
 const MOST_MEMORY: u64 = 3 << 30;
 
@@ -55,6 +57,7 @@ pub struct Held {
 enum Block {
     InMemory(Vec<u8>),
     InFile { offset: u64, size: usize },
+    Elsewhere(Bytes, Range<usize>),
 }
 
 impl Scratch {
@@ -81,6 +84,11 @@ impl Scratch {
         Ok(Held { scratch: self.clone(), block })
     }
 
+    /// A block that is already in some other file.
+    pub fn refer_to(&self, file: Bytes, span: Range<usize>) -> Held {
+        Held { scratch: self.clone(), block: Block::Elsewhere(file, span) }
+    }
+
     fn file(&self) -> Result<&File> {
         self.0.file.get_or_init(|| tempfile::tempfile().map_err(temporary_file_error)).as_ref().map_err(Error::clone)
     }
@@ -97,6 +105,7 @@ impl Held {
         match &self.block {
             Block::InMemory(bytes) => bytes.len(),
             Block::InFile { size, .. } => *size,
+            Block::Elsewhere(_, span) => span.len(),
         }
     }
 
@@ -109,6 +118,9 @@ impl Held {
     pub fn load(&self) -> Result<Cow<'_, [u8]>> {
         match &self.block {
             Block::InMemory(bytes) => Ok(Cow::Borrowed(bytes)),
+            Block::Elsewhere(file, span) => {
+                file.get(span.clone()).map(Cow::Borrowed).ok_or_else(|| Error::new("a staged file is cut short"))
+            }
             Block::InFile { offset, size } => {
                 let mut bytes = vec![0; *size];
                 self.scratch.file()?.read_exact_at(&mut bytes, *offset).map_err(temporary_file_error)?;

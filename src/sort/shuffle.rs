@@ -71,6 +71,19 @@ impl Shuffle {
         Ok(Self { buckets: buckets.into_iter().map(Mutex::new).collect() })
     }
 
+    /// For rows that were dealt elsewhere.
+    pub fn empty(ranges: &Ranges) -> Self {
+        Self { buckets: (0..ranges.count()).map(|_| Mutex::default()).collect() }
+    }
+
+    /// Takes one of the blocks that [`Loaded::into_blocks`] gave.
+    pub fn add(&self, range: usize, block: Vec<u8>, scratch: &Scratch) -> Result<()> {
+        let mut bucket = self.buckets[range].lock().unwrap_or_else(PoisonError::into_inner);
+        bucket.rows += read_records(&block).count();
+        bucket.blocks.push(scratch.hold(block)?);
+        Ok(())
+    }
+
     /// A range's rows can be loaded once. Their memory then serves whatever is made of them.
     pub fn load(&self, range: usize) -> Result<Loaded> {
         let Bucket { blocks, rows } =
@@ -103,6 +116,10 @@ impl Dealer<'_> {
 }
 
 impl Loaded {
+    pub fn into_blocks(self) -> Vec<Vec<u8>> {
+        self.blocks
+    }
+
     pub fn add_to<'a>(&'a self, sorter: &mut Sorter<'a>) {
         for block in &self.blocks {
             for record in read_records(block) {

@@ -30,7 +30,8 @@ pub struct BlockWriter {
     full: Vec<(Records, usize)>,
     records: Records,
     last: usize,
-    stamps: Stamps,
+    /// `None` at the start of a block, so that blocks can be joined.
+    stamps: Option<Stamps>,
 }
 
 impl Edit<'_> {
@@ -45,13 +46,13 @@ impl BlockWriter {
         // Room is left for the rest of this key's edits, so that a block seldom has to grow.
         if self.records.size() > BLOCK_SIZE - BLOCK_SIZE / 16 && key_at(&self.records, self.last) != key {
             self.full.push((std::mem::replace(&mut self.records, Records::with_capacity(BLOCK_SIZE)), self.last));
-            self.stamps = Stamps::default();
+            self.stamps = None;
         }
         self.last = self.records.size();
         match edit {
             Edit::Remove(place) => self.records.push(Record { key, text: &[], tag: place.to_bits() }),
             Edit::Add(text, stamps) => {
-                if std::mem::replace(&mut self.stamps, stamps) != stamps {
+                if self.stamps.replace(stamps) != Some(stamps) {
                     self.records.push(Record { key, text: &write_stamps(stamps), tag: STAMPS });
                 }
                 self.records.push(Record { key, text, tag: ADD });

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use smallvec::SmallVec;
 
 use super::block::{Block, BlockWriter, Edit};
-use super::{RunId, Table};
+use super::journal::Attachment;
+use super::{RunId, StagedPart, Table};
 use crate::error::Result;
 use crate::model::{Draft, Moment, Place, Stamps, Version};
 use crate::sort::{Held, Record, Records};
@@ -16,6 +17,10 @@ pub struct Change {
     pub(super) partitions: BTreeMap<String, Vec<Block>>,
     pub(super) notes: Vec<Held>,
     pub(super) set_aside: Vec<Held>,
+    /// What other machines have already written of it.
+    pub(super) shared_notes: Vec<Attachment>,
+    pub(super) shared_set_aside: Vec<Attachment>,
+    pub(super) staged: Option<Vec<StagedPart>>,
     pub rows_added: u64,
     pub rows_removed: u64,
     /// The merges that are no longer in effect after this change.
@@ -150,6 +155,12 @@ impl Change {
     /// The directories that the change rewrites files in.
     pub fn partitions(&self) -> impl ExactSizeIterator<Item = &str> {
         self.partitions.keys().map(String::as_str)
+    }
+}
+
+impl From<Sealed> for Change {
+    fn from(sealed: Sealed) -> Self {
+        sealed.0
     }
 }
 

@@ -10,15 +10,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use rayon::prelude::*;
-
 use super::intent::{Intent, Removal};
+use super::journal::Attachment;
 use super::listing::partition_of;
 use super::lock::{self, WriteLock, close_gate};
-use super::rewrite::rewrite;
 use super::stage::{PREFIXES, Stage};
 use super::state::{FORMAT_VERSION, OWN_DIRECTORY, STATE_FILE, State, own_path};
-use super::{Action, Change, Disk, OutsideChange, RealDisk, Run, Step, Table};
+use super::{Action, Change, Disk, OutsideChange, RealDisk, Rewrite, Run, Step, Table};
 use crate::error::{AtPath, Error, Result};
 use crate::model::{Layout, Moment};
 use crate::progress::Progress;
@@ -62,7 +60,8 @@ impl Writer {
         Ok(writer)
     }
 
-    fn recover(&self) -> Result<()> {
+    /// Finishes an interrupted commit, and clears away what was staged for one that did not take effect.
+    pub fn recover(&self) -> Result<()> {
         let state = State::read(&self.root)?;
         if let Some(state) = &state
             && let Some(intent) = Intent::unfinished(&self.root, state.generation)?
@@ -108,11 +107,17 @@ impl Writer {
         let mut outside_changes = table.outside_changes();
         outside_changes.retain(|change| !table.runs().is_empty() && rewritten.contains(change.partition()));
         let (run, new_partitions) = self.transact(table, progress, |stage, state| {
-            rewrite(stage, change, progress)?;
-            let id = table.next_run_id();
-            let attach = |kind, blocks: &[Held]| {
-                (!blocks.is_empty()).then(|| stage.attach(id, kind, blocks.iter().map(Held::load)))
+            let patches = match &change.staged {
+                Some(parts) => parts.iter().map(|part| stage.adopt(part)).collect(),
+                None => {
+                    Rewrite::of(table, change).run(stage, progress)?;
+                    vec![stage.attach_patches()?]
+                }
             };
+            let attach = |kind, blocks: &[Held], shared: &[Attachment]| {
+                Ok::<_, Error>(shared.iter().cloned().chain(stage.attach_blocks(kind, blocks)?).collect())
+            };
+            let (id, stored_columns) = (table.next_run_id(), table.state.definition.columns.len());
             let outside_until = table.outside_until()?;
             state.outside_until = action.outside_until_after(outside_until);
             let run = Run {
@@ -124,23 +129,17 @@ impl Writer {
                 rows_removed: change.rows_removed,
                 undone: false,
                 cancels: change.cancels.clone(),
-                added_columns: table
-                    .schema()
-                    .columns
-                    .iter()
-                    .skip(table.state.definition.columns.len())
-                    .cloned()
-                    .collect(),
+                added_columns: table.schema().columns.iter().skip(stored_columns).cloned().collect(),
                 outside_changes: outside_changes.iter().map(OutsideChange::to_string).collect(),
                 outside_until_before: outside_until,
-                patch: Some(stage.attach_patches(id)?),
-                notes: attach("notes", &change.notes).transpose()?,
-                set_aside: attach("aside", &change.set_aside).transpose()?,
+                patches: Some(patches),
+                notes: attach("notes", &change.notes, &change.shared_notes)?,
+                set_aside: attach("aside", &change.set_aside, &change.shared_set_aside)?,
                 millis: started.elapsed().as_millis() as u64,
             };
             // A new run ends the chance to redo.
             for undone in state.runs.iter_mut().filter(|run| run.undone) {
-                (undone.patch, undone.notes) = (None, None);
+                (undone.patches, undone.notes) = (None, Vec::new());
             }
             state.runs.push(run.clone());
             Ok(run)
@@ -155,7 +154,7 @@ impl Writer {
         progress: &Progress,
         prepare: impl FnOnce(&Stage<'_>, &mut State) -> Result<T>,
     ) -> Result<(T, Vec<String>)> {
-        let stage = Stage::new(table, &*self.disk);
+        let stage = Stage::new(table, &*self.disk, String::new());
         let definition = table.schema().definition().clone();
         let mut state =
             State { format: FORMAT_VERSION, generation: stage.generation, definition, ..table.state.clone() };
@@ -169,9 +168,7 @@ impl Writer {
             stage.write(&Intent::file_name(state.generation), as_json(serde_json::to_vec(&intent)))?;
             let next_state =
                 stage.write(&format!("stage-{}.json", state.generation), as_json(serde_json::to_vec_pretty(&state)))?;
-            let written = std::mem::take(&mut stage.staged().written);
-            progress.begin("syncing", written.len());
-            written.par_iter().try_for_each(|path| self.disk.run(Step::Sync(path)).and_then(|()| progress.step()))?;
+            stage.sync(progress)?;
             // Made now, so that a full disk refuses the commit and does not strand it.
             intent.make_directories(&self.root, &*self.disk, &mut made)?;
             self.sync_names(table.is_defined())?;

@@ -20,7 +20,7 @@ pub struct Intent {
     pub removals: Vec<Removal>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Addition {
     /// Its name in `_lalian/`.
     pub staged: String,

@@ -35,10 +35,12 @@ pub struct Run {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outside_changes: Vec<String>,
     pub(super) outside_until_before: Option<Moment>,
-    /// The patch that undoes the run or, once it is undone, the one that redoes it.
-    pub(super) patch: Option<Attachment>,
-    pub(super) notes: Option<Attachment>,
-    pub(super) set_aside: Option<Attachment>,
+    /// The patches that undo the run or, once it is undone, those that redo it. `None` once it cannot be redone.
+    pub(super) patches: Option<Vec<Attachment>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) notes: Vec<Attachment>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) set_aside: Vec<Attachment>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -106,7 +108,7 @@ impl Run {
     }
 
     pub(super) fn attachments(&self) -> impl Iterator<Item = &Attachment> {
-        [&self.patch, &self.notes, &self.set_aside].into_iter().flatten()
+        self.patches.iter().flatten().chain(&self.notes).chain(&self.set_aside)
     }
 }
 
@@ -182,18 +184,22 @@ impl Table {
         merges
     }
 
-    /// The records that the run added with [`super::Edits::notes`], in key order.
-    pub fn notes(&self, run: &Run) -> Result<Option<Bytes>> {
-        run.notes.as_ref().map(|notes| self.read_attachment(notes)).transpose()
+    /// The records that the run added with [`super::Edits::notes`]. Those of each file are in key order.
+    pub fn notes(&self, run: &Run) -> Result<Vec<Bytes>> {
+        self.read_attachments(&run.notes)
     }
 
     /// The rows that the run kept out of the table: stale ones, and bad ones that it was told to skip.
     pub fn set_aside(&self, run: &Run) -> Result<Vec<SetAside>> {
-        let Some(attachment) = &run.set_aside else { return Ok(Vec::new()) };
-        Ok(read_records(&self.read_attachment(attachment)?).map(SetAside::from_record).collect())
+        let files = self.read_attachments(&run.set_aside)?;
+        Ok(files.iter().flat_map(|file| read_records(file)).map(SetAside::from_record).collect())
     }
 
-    pub(super) fn read_attachment(&self, attachment: &Attachment) -> Result<Bytes> {
+    pub(super) fn read_attachments(&self, attachments: &[Attachment]) -> Result<Vec<Bytes>> {
+        attachments.iter().map(|attachment| self.read_attachment(attachment)).collect()
+    }
+
+    fn read_attachment(&self, attachment: &Attachment) -> Result<Bytes> {
         let path = own_path(self.root(), &attachment.name);
         let read = File::open(&path).and_then(|file| Bytes::of_file(&file, file.metadata()?.len()));
         match read.map_err(|cause| damaged(&path, cause))? {

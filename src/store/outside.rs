@@ -100,6 +100,12 @@ impl Table {
         Ok(*self.outside_until.get_or_init(|| latest.max(self.state.outside_until)))
     }
 
+    /// Spares this process the reading that another has done for [`Table::outside_until`].
+    pub fn knowing_outside_until(self, until: Option<Moment>) -> Self {
+        self.outside_until.get_or_init(|| until);
+        self
+    }
+
     /// Whether the table on disk is still the one that this was read from.
     pub fn is_current(&self) -> Result<bool> {
         Ok(self.first_difference()?.is_none())

@@ -6,6 +6,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use serde::{Deserialize, Serialize};
+
 use super::Table;
 use super::seek::Seeker;
 use super::state::FileRecord;
@@ -14,10 +16,10 @@ use crate::format::Text;
 use crate::model::{Chain, FileId, Key, Moment, Place, Row, Schema, lines, next_line_start};
 use crate::parallel;
 use crate::progress::Progress;
-use crate::sort::{Bounds, Dealer, Ranges, Shuffle, Sorted, Sorter};
+use crate::sort::{Bounds, Dealer, Part, Ranges, Shuffle, Sorted, Sorter};
 
 /// Which rows a scan reads.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Selection {
     files: Vec<FileId>,
     /// Rows known to start after this are left out.
@@ -72,27 +74,45 @@ impl<'t> Scan<'t> {
     pub fn with_samples(
         table: &'t Table,
         selection: &Selection,
-        mut samples: Vec<Key>,
+        samples: Vec<Key>,
         chunk: usize,
         progress: &Progress,
     ) -> Result<Self> {
-        let texts =
-            selection.files.par_iter().map(|&id| progress.check().and(table.text(id))).collect::<Result<Vec<_>>>()?;
-        samples.extend(sample_keys(table, &texts, chunk));
-        let ranges = Ranges::from_samples(samples);
+        let ranges = Self::cut(table, selection, samples, chunk, progress)?;
+        let shuffled = Self::deal(table, selection, &ranges, Part::WHOLE, progress)?;
+        Ok(Self::of(table, selection, ranges, shuffled))
+    }
 
-        let (record_of, mut sorted, mut chunks) = (table.sorted_record(), Vec::new(), Vec::new());
-        for (&id, text) in selection.files.iter().zip(texts) {
-            match record_of(id) {
-                Some(record) => sorted.push((id, record)),
-                None => chunks.extend(text.chunks(0, chunk).map(|span| (id, span))),
-            }
+    /// The first step of a scan: ranges with a key sampled from every `chunk` bytes.
+    pub fn cut(
+        table: &Table,
+        selection: &Selection,
+        mut samples: Vec<Key>,
+        chunk: usize,
+        progress: &Progress,
+    ) -> Result<Ranges> {
+        let read = |&id: &FileId| progress.check().and_then(|()| table.text(id));
+        samples.extend(sample_keys(table, &selection.files.par_iter().map(read).collect::<Result<Vec<_>>>()?, chunk));
+        Ok(Ranges::from_samples(samples))
+    }
+
+    /// The second step: deals out the rows of the unsorted files.
+    pub fn deal(
+        table: &Table,
+        selection: &Selection,
+        ranges: &Ranges,
+        part: Part,
+        progress: &Progress,
+    ) -> Result<Shuffle> {
+        let (record_of, mut chunks) = (table.sorted_record(), Vec::new());
+        for &id in selection.files.iter().filter(|&&id| record_of(id).is_none()) {
+            chunks.extend(table.text(id)?.chunks(0, table.sizes().chunk()).map(|span| (id, span)));
         }
-        let started_by = selection.started_by;
+        part.keep(&mut chunks);
         let deal = |index: usize, dealer: &mut Dealer<'_>| {
             let (schema, mut key) = (table.schema(), Vec::new());
             for row in table.rows_in(chunks[index].0, chunks[index].1.clone())? {
-                if has_started(schema, row.text, started_by) {
+                if has_started(schema, row.text, selection.started_by) {
                     key.clear();
                     schema.push_key_of(row.text, &mut key);
                     dealer.deal(&key, row)?;
@@ -103,8 +123,18 @@ impl<'t> Scan<'t> {
         if !chunks.is_empty() {
             progress.begin("sorting", chunks.len());
         }
-        let shuffled = Shuffle::new(&ranges, table.scratch(), chunks.len(), progress, deal)?;
-        Ok(Self { table, started_by, ranges, sorted, shuffled })
+        Shuffle::new(ranges, table.scratch(), chunks.len(), progress, deal)
+    }
+
+    /// The scan that those two steps make.
+    pub fn of(table: &'t Table, selection: &Selection, ranges: Ranges, shuffled: Shuffle) -> Self {
+        let record_of = table.sorted_record();
+        let sorted = selection.files.iter().filter_map(|&id| Some((id, record_of(id)?))).collect();
+        Self { table, started_by: selection.started_by, ranges, sorted, shuffled }
+    }
+
+    pub fn shuffle(&self) -> &Shuffle {
+        &self.shuffled
     }
 
     pub fn ranges(&self) -> &Ranges {

@@ -8,7 +8,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use memchr::memchr_iter;
+use rayon::prelude::*;
 use twox_hash::XxHash3_64;
+
+use serde::{Deserialize, Serialize};
 
 use super::intent::Addition;
 use super::journal::Attachment;
@@ -18,6 +21,7 @@ use super::{Disk, Stamp, Step, Table};
 use crate::error::{AtPath, Error, Result};
 use crate::format::{self, digest};
 use crate::model::{FileFormat, FileId, lines};
+use crate::progress::Progress;
 use crate::sort::Held;
 
 /// The start of every name that a commit stages or keeps. One that the state does not name is litter.
@@ -27,36 +31,51 @@ pub struct Stage<'a> {
     pub table: &'a Table,
     pub disk: &'a (dyn Disk + 'static),
     pub generation: u64,
+    /// Tells this process's names from those of others that stage the same commit.
+    tag: String,
     key_signature: u64,
     mode: Option<u32>,
     next_name: AtomicUsize,
     staged: Mutex<Staged>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Staged {
     pub additions: Vec<(Addition, FileRecord)>,
     pub removals: Vec<FileId>,
+    #[serde(skip)]
     pub patches: Vec<(Patch, Held)>,
     /// Everything that must be synced before the commit takes effect.
+    #[serde(skip)]
     pub written: Vec<PathBuf>,
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(table: &'a Table, disk: &'a (dyn Disk + 'static)) -> Self {
+    pub fn new(table: &'a Table, disk: &'a (dyn Disk + 'static), tag: String) -> Self {
         let (generation, key_signature, mode) = (table.state.generation + 1, table.key_signature(), file_mode(table));
-        Self { table, disk, generation, key_signature, mode, next_name: 0.into(), staged: Mutex::default() }
+        Self { table, disk, generation, tag, key_signature, mode, next_name: 0.into(), staged: Mutex::default() }
     }
 
     pub fn staged(&self) -> MutexGuard<'_, Staged> {
         self.staged.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn next_name(&self) -> String {
+        format!("stage-{}{}-{}", self.generation, self.tag, self.next_name.fetch_add(1, Relaxed))
+    }
+
+    /// Makes all that was written durable.
+    pub fn sync(&self, progress: &Progress) -> Result<()> {
+        let written = std::mem::take(&mut self.staged().written);
+        progress.begin("syncing", written.len());
+        written.par_iter().try_for_each(|path| self.disk.run(Step::Sync(path)).and_then(|()| progress.step()))
+    }
+
     /// Stages sorted lines as a data file. It is named after its content, so a name never comes to mean other rows.
     pub fn add_file(&self, directory: &str, text: &[u8]) -> Result<Content> {
         let (schema, digest) = (self.table.schema(), digest(text));
         let (bytes, ending) = format::write_rows(text, schema)?;
-        let staged = format!("stage-{}-{}", self.generation, self.next_name.fetch_add(1, Relaxed));
+        let staged = self.next_name();
         let place = self.write(&staged, [Ok(bytes)])?;
         // Rows with no backslash do not show that their table has escapes, so the name says it.
         let escaped =
@@ -81,21 +100,26 @@ impl<'a> Stage<'a> {
     }
 
     /// Writes the patches that were added as a run's file.
-    pub fn attach_patches(&self, run: u32) -> Result<Attachment> {
+    pub fn attach_patches(&self) -> Result<Attachment> {
         let (patches, scripts): (Vec<Patch>, Vec<Held>) =
             std::mem::take(&mut self.staged().patches).into_iter().unzip();
         let mut index = serde_json::to_vec(&patches).map_err(Error::new)?;
         index.push(b'\n');
-        self.attach(run, "patch", std::iter::once(Ok(Cow::Owned(index))).chain(scripts.iter().map(Held::load)))
+        self.attach("patch", std::iter::once(Ok(Cow::Owned(index))).chain(scripts.iter().map(Held::load)))
     }
 
-    pub fn attach<'b>(
+    /// `None` if there are no blocks.
+    pub fn attach_blocks<'b>(
         &self,
-        run: u32,
         kind: &str,
-        parts: impl Iterator<Item = Result<Cow<'b, [u8]>>>,
-    ) -> Result<Attachment> {
-        let (name, mut hasher) = (format!("run-{run}-{}.{kind}", self.generation), XxHash3_64::new());
+        blocks: impl IntoIterator<Item = &'b Held>,
+    ) -> Result<Option<Attachment>> {
+        let mut blocks = blocks.into_iter().peekable();
+        blocks.peek().is_some().then(|| self.attach(kind, blocks.map(Held::load))).transpose()
+    }
+
+    fn attach<'b>(&self, kind: &str, parts: impl Iterator<Item = Result<Cow<'b, [u8]>>>) -> Result<Attachment> {
+        let (name, mut hasher) = (format!("run-{}{}.{kind}", self.generation, self.tag), XxHash3_64::new());
         self.write(&name, parts.inspect(|part| part.iter().for_each(|part| hasher.write(part))))?;
         Ok(Attachment { name, digest: hasher.finish() })
     }

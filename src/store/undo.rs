@@ -23,7 +23,7 @@ pub enum Direction {
 pub struct Reversal {
     pub run: Run,
     pub direction: Direction,
-    patches: Bytes,
+    patches: Vec<Bytes>,
 }
 
 /// A patch, its script, and the files that it reads.
@@ -38,24 +38,24 @@ impl Direction {
 impl Reversal {
     /// Undo takes the newest run that stands. Redo takes the one that was undone last.
     pub fn plan(table: &Table, direction: Direction) -> Result<Self> {
-        let mut patched = table.runs().iter().filter_map(|run| Some((run, run.patch.as_ref()?)));
+        let mut patched = table.runs().iter().filter_map(|run| Some((run, run.patches.as_ref()?)));
         let found = match direction {
             Direction::Undo => patched.rfind(|(run, _)| !run.undone),
             Direction::Redo => patched.find(|(run, _)| run.undone),
         };
-        let (run, attachment) = found.ok_or_else(|| {
+        let (run, attachments) = found.ok_or_else(|| {
             Error::new(format!("there is no run to {}", direction.name()))
                 .hint("`lalian log` lists the runs. An undone run can be redone until a new one is made")
         })?;
-        let reversal = Self { run: run.clone(), direction, patches: table.read_attachment(attachment)? };
+        let reversal = Self { run: run.clone(), direction, patches: table.read_attachments(attachments)? };
         reversal.sources(table)?;
         Ok(reversal)
     }
 
     /// Each patch with its script and its source files, if no other tool has touched their partitions.
     fn sources(&self, table: &Table) -> Result<Vec<Sourced<'_>>> {
-        let patches =
-            read_patches(&self.patches).ok_or_else(|| damaged(&own_path(table.root(), ""), "a patch is unreadable"))?;
+        let patches = self.patches.iter().map(|file| read_patches(file)).collect::<Option<Vec<_>>>();
+        let patches = patches.ok_or_else(|| damaged(&own_path(table.root(), ""), "a patch is unreadable"))?.concat();
         let refusal = |what: String| {
             let (verb, Run { id, action, .. }) = (self.direction.name(), &self.run);
             Error::new(format!("cannot {verb} run {id} ({action}): since then, another tool has {what}"))
@@ -108,7 +108,7 @@ impl Writer {
                 true => state.outside_until.max(run.outside_until_before),
                 false => run.action.outside_until_after(state.outside_until),
             };
-            let reversed = Run { undone: undoing, patch: Some(stage.attach_patches(run.id)?), ..run.clone() };
+            let reversed = Run { undone: undoing, patches: Some(vec![stage.attach_patches()?]), ..run.clone() };
             state.runs.iter_mut().filter(|stored| stored.id == run.id).for_each(|stored| *stored = reversed.clone());
             Ok(reversed)
         })?;

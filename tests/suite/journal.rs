@@ -117,9 +117,9 @@ fn a_hive_table_is_left_with_no_stale_checksum_and_its_own_permissions() {
 fn a_damaged_or_newer_journal_gives_a_message_and_no_damage() {
     let sandbox = two_days();
     let own = files_below(&sandbox.path("t/_lalian"));
-    let (patch, bytes) = own.iter().find(|(path, _)| path.to_string_lossy().starts_with("run-2")).unwrap();
+    let (patch, bytes) = own.iter().find(|(path, _)| path.to_string_lossy().starts_with("run-3")).unwrap();
     fs::write(sandbox.path("t/_lalian").join(patch), &bytes[..bytes.len() - 3]).unwrap();
-    sandbox.refused("undo t", &["run-2", "damaged"]);
+    sandbox.refused("undo t", &["run-3.patch", "damaged"]);
 
     let state = fs::read_to_string(sandbox.path("t/_lalian/table.json")).unwrap();
     for (text, cause) in [

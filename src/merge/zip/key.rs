@@ -38,7 +38,8 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
         Self { zip, schema, run, trusts_equal_bytes, edits, report, chain, timeline, rows, note }
     }
 
-    pub fn finish(self) -> Result<(Sealed, Report)> {
+    pub fn finish(mut self, rows_read: usize) -> Result<(Sealed, Report)> {
+        self.report.counts.read = rows_read as u64;
         Ok((self.edits.seal()?, self.report))
     }
 

@@ -3,19 +3,17 @@
 mod key;
 mod refusal;
 
-use std::collections::HashSet;
-
 use self::key::KeyMerger;
 use super::backfill::Later;
 use super::feed::Feed;
 use super::notes::{Notebook, Speaker};
 use super::{MergeOptions, Report};
 use crate::error::{Error, Result};
-use crate::extract::{Dealt, Extract, SkippedKey};
+use crate::extract::{Dealt, Extract, Skipped, SkippedKey};
 use crate::model::{Key, Mode, Moment, Row};
 use crate::parallel;
 use crate::progress::Progress;
-use crate::sort::{Group, Record, Sorted, Sorter};
+use crate::sort::{Group, Part, Ranges, Record, Shuffle, Sorted, Sorter};
 use crate::store::{Change, Counts, Edits, MergedBatch, RunId, Scan, Sealed, Selection, SourceStamp, Table};
 
 pub struct Zip<'a> {
@@ -28,8 +26,6 @@ pub struct Zip<'a> {
     later: Later,
     feed: Option<Feed>,
     notebook: Notebook,
-    scan: Scan<'a>,
-    dealt: Dealt,
     /// The keys of bad rows, in order. A full batch does not delete them.
     spared: Vec<Key>,
     spared_all: bool,
@@ -45,15 +41,9 @@ pub struct Meeting<'s, 'a> {
 }
 
 impl<'a> Zip<'a> {
-    pub fn new(
-        table: &'a Table,
-        extract: &'a Extract,
-        date: Moment,
-        mode: Mode,
-        options: &'a MergeOptions,
-        progress: &Progress,
-    ) -> Result<Self> {
+    pub fn new(table: &'a Table, extract: &'a Extract, date: Moment, options: &'a MergeOptions) -> Result<Self> {
         let (schema, merges) = (table.schema(), table.merges_in_effect());
+        let mode = options.mode.unwrap_or(schema.mode);
         let same_day: Vec<RunId> =
             merges.iter().filter(|(_, merged)| merged.date == date).map(|&(run, _)| run).collect();
         let is_first_of_day = options.replace || same_day.is_empty() && table.outside_until()? < Some(date);
@@ -69,58 +59,61 @@ impl<'a> Zip<'a> {
         let notebook = Notebook::load(table, |run| {
             feed.is_some() || !later.is_empty() && run.batch().is_some_and(|merged| merged.late || merged.date > date)
         })?;
-        let selection = Selection::ending_from(table, if feed.is_some() { Moment::EARLIEST } else { date });
-        let scan = Scan::with_samples(table, &selection, extract.samples(schema), table.sizes().chunk(), progress)?;
-        let dealt = extract.deal(schema, scan.ranges(), table.scratch(), progress)?;
-
-        let known = dealt
-            .skipped
-            .iter()
-            .filter_map(|skipped| if let SkippedKey::Known(key) = &skipped.key { Some(key) } else { None });
-        let mut spared: Vec<Key> =
-            known.filter(|_| mode == Mode::Full).collect::<HashSet<_>>().into_iter().cloned().collect();
-        spared.sort_unstable();
-        let spared_all =
-            mode == Mode::Full && dealt.skipped.iter().any(|skipped| skipped.key == SkippedKey::Unreadable);
-        let speaker = Speaker { mode, implicit };
-        Ok(Self {
-            table,
-            extract,
-            options,
-            date,
-            speaker,
-            replaced,
-            later,
-            feed,
-            notebook,
-            scan,
-            dealt,
-            spared,
-            spared_all,
-        })
+        let (speaker, spared, spared_all) = (Speaker { mode, implicit }, Vec::new(), false);
+        Ok(Self { table, extract, options, date, speaker, replaced, later, feed, notebook, spared, spared_all })
     }
 
-    pub fn run(&self, progress: &Progress) -> Result<(Change, Report)> {
-        let (mut change, mut report, mut skipped) = (Change::default(), Report::default(), Edits::new(self.table));
-        self.dealt.skipped.iter().for_each(|bad| skipped.set_aside(&bad.row));
-        change.extend(skipped.seal()?);
-        change.cancels.clone_from(&self.replaced);
-        (report.counts.read, report.counts.skipped) = (self.dealt.read, self.dealt.skipped.len() as u64);
-        let ranges = self.scan.ranges().count();
-        progress.begin("comparing", ranges);
-        parallel::in_order(
-            ranges,
-            |range| self.zip_range(range),
-            |(edits, found)| {
-                change.extend(edits);
-                report.extend(found);
-                progress.step()
-            },
-        )?;
+    /// The stored rows that the batch can affect.
+    pub fn selection(&self) -> Selection {
+        Selection::ending_from(self.table, if self.feed.is_some() { Moment::EARLIEST } else { self.date })
+    }
+
+    pub fn ranges(&self, progress: &Progress) -> Result<Ranges> {
+        let samples = self.extract.samples(self.table.schema());
+        Scan::cut(self.table, &self.selection(), samples, self.table.sizes().chunk(), progress)
+    }
+
+    /// Zips every range on this machine.
+    pub(super) fn run(&mut self, progress: &Progress) -> Result<(Change, Report)> {
+        let (table, selection, ranges) = (self.table, self.selection(), self.ranges(progress)?);
+        let Dealt { rows: sent, skipped, .. } =
+            self.extract.deal(table.schema(), &ranges, table.scratch(), progress)?;
+        let shuffled = Scan::deal(table, &selection, &ranges, Part::WHOLE, progress)?;
+        let scan = Scan::of(table, &selection, ranges, shuffled);
+        let (mut change, mut report) = self.skip(skipped)?;
+        progress.begin("comparing", scan.ranges().count());
+        let add = |(edits, found)| {
+            change.extend(edits);
+            report.extend(found);
+            progress.step()
+        };
+        parallel::in_order(scan.ranges().count(), |range| self.range(&scan, &sent, range), add)?;
         Ok((change, report))
     }
 
-    pub fn describe(&self, source: SourceStamp, counts: Counts) -> MergedBatch {
+    /// Sets the bad rows aside, and spares their keys.
+    fn skip(&mut self, skipped: Vec<Skipped>) -> Result<(Change, Report)> {
+        let (mut edits, mut report) = (Edits::new(self.table), Report::default());
+        (report.counts.read, report.counts.skipped) = (skipped.len() as u64, skipped.len() as u64);
+        for Skipped { row, key } in skipped {
+            edits.set_aside(&row);
+            match key {
+                _ if self.speaker.mode != Mode::Full => {}
+                SkippedKey::Known(key) => self.spared.push(key),
+                SkippedKey::Unreadable => self.spared_all = true,
+                SkippedKey::Missing => {}
+            }
+        }
+        self.spared.sort_unstable();
+        self.spared.dedup();
+        Ok((edits.seal()?.into(), report))
+    }
+
+    pub(super) fn replaced(&self) -> &[RunId] {
+        &self.replaced
+    }
+
+    pub(super) fn describe(&self, source: SourceStamp, counts: Counts) -> MergedBatch {
         let Self { date, spared_all, speaker: Speaker { mode, implicit }, .. } = *self;
         let (late, key_signature) = (!self.later.is_empty(), self.table.key_signature());
         MergedBatch { date, mode, source, counts, implicit, spared_all, late, key_signature }
@@ -131,8 +124,9 @@ impl<'a> Zip<'a> {
         self.speaker.mode == Mode::Full || self.options.replace
     }
 
-    fn zip_range(&self, range: usize) -> Result<(Sealed, Report)> {
-        let loaded = self.dealt.rows.load(range)?;
+    /// Zips one range of the batch's rows with that of the table's.
+    pub fn range(&self, scan: &Scan<'_>, sent: &Shuffle, range: usize) -> Result<(Sealed, Report)> {
+        let loaded = sent.load(range)?;
         if loaded.rows == 0 && !self.reaches_every_key() {
             return Ok((Edits::new(self.table).seal()?, Report::default()));
         }
@@ -141,11 +135,11 @@ impl<'a> Zip<'a> {
         let batch = sorter.sort();
         let keys: Option<Vec<&[u8]>> =
             (!self.reaches_every_key()).then(|| batch.groups().map(|group| group.key).collect());
-        let bounds = self.scan.ranges().bounds(range);
+        let bounds = scan.ranges().bounds(range);
         let notes = self.notebook.within(bounds, keys.as_deref());
         let spared = &self.spared[self.spared.partition_point(|key| bounds.low.is_some_and(|low| **key < *low))..];
         let spared = &spared[..spared.partition_point(|key| bounds.contains(key))];
-        self.scan.read(range, keys.as_deref(), |stored| {
+        scan.read(range, keys.as_deref(), |stored| {
             let mut merger = KeyMerger::new(self);
             meet(stored, &batch, &notes, spared, |meeting| {
                 match meeting.sent.is_empty() && !self.reaches_every_key() {
@@ -153,7 +147,7 @@ impl<'a> Zip<'a> {
                     false => merger.merge(&meeting),
                 }
             })?;
-            merger.finish()
+            merger.finish(loaded.rows)
         })
     }
 }
