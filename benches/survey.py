@@ -1,0 +1,227 @@
+#!/usr/bin/env python3
+"""Time lalian where no peer has the same job: other shapes, every command, tight memory, and an old table.
+
+Each section prints ratios to a baseline from the same run.
+"""
+
+import argparse
+import datetime
+import os
+import random
+import resource
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import workload
+from workload import DAY_1, DAY_2
+
+COLUMNS = "order_id,create_date,modify_date,status"
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A table that differs from the race's in one way."""
+
+    key: str = workload.SHAPES["orders"].key
+    columns: str = COLUMNS
+    key_columns: str = "order_id"
+    layout: str = "active-expire"
+    is_csv: bool = False
+
+
+BASE = Variant()
+VARIANTS = {
+    "baseline": BASE,
+    "long common prefix": replace(BASE, key="'tenant/eu-west/shop-0001/order-' || (100000000 + i)"),
+    "composite": replace(
+        BASE,
+        key="['eu', 'us', 'cn'][(1 + i % 3)::INT], (100000000 + i // 3)::VARCHAR",
+        columns=f"region,{COLUMNS}",
+        key_columns="region,order_id",
+    ),
+    "Chinese": replace(BASE, key="'订单' || chr((20000 + i % 5000)::INT) || chr((20000 + i // 5000)::INT)"),
+    "UUID": replace(BASE, key=workload.SHAPES["wide"].key),
+    "typed columns": replace(BASE, columns="order_id:bigint,create_date:date,modify_date:date,status"),
+    "CSV with a header": replace(BASE, is_csv=True),
+    "flat layout": replace(BASE, layout="flat"),
+}
+
+
+def size_of(path: Path) -> int:
+    return sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
+
+
+class Survey:
+    def __init__(self, folder: Path, binary: str, keys: int, runs: int) -> None:
+        self.folder, self.binary, self.keys, self.runs = folder, binary, keys, runs
+
+    def lalian(self, *args: object, limit: tuple[int, int] | None = None, ok: tuple[int, ...] = (0,)) -> float:
+        """Run lalian, under one resource limit if given, and return the seconds it took."""
+        restrict = (lambda: resource.setrlimit(limit[0], (limit[1], limit[1]))) if limit else None
+        command = [self.binary, *map(str, args)]
+        with (self.folder / "output").open("wb") as sink:
+            start = time.perf_counter()
+            done = subprocess.run(command, stdout=sink, stderr=subprocess.PIPE, preexec_fn=restrict, check=False)
+            seconds = time.perf_counter() - start
+        if done.returncode not in ok:
+            raise SystemExit(f"{' '.join(command)}\n{done.stderr.decode()}")
+        return seconds
+
+    def fresh(self, name: str, source: Path | None = None) -> Path:
+        path = self.folder / name
+        shutil.rmtree(path, ignore_errors=True)
+        if source:
+            shutil.copytree(source, path)
+            os.sync()
+        return path
+
+    def median(self, once: Callable[[], float]) -> float:
+        return statistics.median(once() for _ in range(self.runs))
+
+    def loaded(self, variant: Variant, keys: int) -> tuple[Path, Path]:
+        """A table after its first load, and the folder with its extracts."""
+        extracts, table = self.fresh("extracts"), self.fresh("loaded")
+        workload.extracts(extracts, workload.Shape(variant.key), keys)
+        if variant.is_csv:
+            for path in extracts.iterdir():
+                path.write_bytes(f"{COLUMNS}\n".encode() + path.read_bytes().replace(b"\t", b","))
+        self.lalian("init", table, "--key", variant.key_columns, "--columns", variant.columns, "--layout", variant.layout)
+        self.lalian("merge", table, extracts / "first.tsv", "--date", DAY_1, "--mode", "full")
+        return table, extracts
+
+    def merge(self, table: Path, extracts: Path, job: str) -> float:
+        mode = "full" if job == "full" else "incremental"
+        return self.median(
+            lambda: self.lalian("merge", self.fresh("copy", table), extracts / f"{job}.tsv", "--date", DAY_2, "--mode", mode)
+        )
+
+    def shapes(self) -> None:
+        """A full merge's time for each byte of table and extract, against the baseline's."""
+        baseline = 0.0
+        for name, variant in VARIANTS.items():
+            table, extracts = self.loaded(variant, self.keys)
+            seconds = self.merge(table, extracts, "full")
+            per_byte = seconds / (size_of(table) + (extracts / "full.tsv").stat().st_size)
+            baseline = baseline or per_byte
+            print(f"{name:20} {seconds:6.2f} s  {per_byte / baseline:4.2f}x the baseline per byte", flush=True)
+
+    def floor(self) -> None:
+        """Merges against a plain, synced copy of the table's files."""
+        table, extracts = self.loaded(BASE, self.keys)
+
+        def copy() -> float:
+            target = self.fresh("copy")
+            os.sync()
+            start = time.perf_counter()
+            subprocess.run(["cp", "-r", "--reflink=never", table, target], check=True)
+            subprocess.run(["sync", "--file-system", target], check=True)
+            return time.perf_counter() - start
+
+        floor = self.median(copy)
+        print(f"{'copy':20} {floor:6.2f} s")
+        for job in ("full", "scattered", "recent"):
+            seconds = self.merge(table, extracts, job)
+            print(f"{job:20} {seconds:6.2f} s  {seconds / floor:4.2f}x the copy", flush=True)
+
+    def year(self, keys: int) -> Path:
+        table = self.fresh("year")
+        workload.history(table, keys)
+        self.lalian("init", table, "--key", "order_id", "--columns", COLUMNS)
+        return table
+
+    def commands_at(self, keys: int) -> dict[str, float]:
+        table, times = self.year(keys), {}
+        times["compact"] = self.lalian("compact", table)
+        for output in ("tsv", "csv", "json", "table", "parquet"):
+            times[f"export {output}"] = self.lalian("export", table, "--format", output)
+        times["export --all"] = self.lalian("export", table, "--all")
+        times["export --where"] = self.lalian("export", table, "--where", "status:订单支付->订单完成 versions>=4")
+        times["diff"] = self.lalian("diff", table, "2024-03-01", "2024-09-30", "--format", "tsv")
+        times["diff json"] = self.lalian("diff", table, "2024-03-01", "2024-09-30", "--format", "json")
+        times["days"] = self.lalian("days", table)
+        times["check"] = self.lalian("check", table)
+        times["rollback"] = self.lalian("rollback", table, "2024-11-30")
+        times["undo"] = self.lalian("undo", table)
+        times["redo"] = self.lalian("redo", table)
+        for path in list(table.glob("dp=expire/end_date=2024-0[1-2]-*/part-*")):
+            shutil.copy(path, path.with_name("000000_0"))
+        times["repair"] = self.lalian("repair", table)
+        return times
+
+    def commands(self) -> None:
+        """Every command at 1,000 keys, at a tenth of the size and at the whole. Linear growth is 10x."""
+        small, tenth, whole = (self.commands_at(keys) for keys in (1000, self.keys // 10, self.keys))
+        for name, seconds in whole.items():
+            print(f"{name:20} {small[name] * 1000:5.0f} ms  {tenth[name]:6.2f} s  {seconds:6.2f} s  {seconds / tenth[name]:4.1f}x")
+
+    def memory(self, megabytes: int) -> None:
+        """A full merge, a check and a compaction under `ulimit -d`, against the same with no limit."""
+        table, extracts = self.loaded(BASE, self.keys)
+        year = self.year(self.keys)
+        jobs: dict[str, Callable[[], tuple[object, ...]]] = {
+            "full merge": lambda: ("merge", self.fresh("copy", table), extracts / "full.tsv", "--date", DAY_2, "--mode", "full"),
+            "check": lambda: ("check", year),
+            "compact": lambda: ("compact", self.fresh("copy", year)),
+        }
+        for name, args in jobs.items():
+            free, limited = self.lalian(*args()), self.lalian(*args(), limit=(resource.RLIMIT_DATA, megabytes << 20))
+            print(f"{name:20} {free:6.2f} s  {limited:6.2f} s in {megabytes} MB  {limited / free:4.2f}x", flush=True)
+
+    def age(self) -> None:
+        """A tenth of the keys after 1,000 daily merges, against the same rows freshly compacted. 256 open files."""
+        keys, generator, files = self.keys // 10, random.Random(1), (resource.RLIMIT_NOFILE, 256)
+        table, extracts = self.loaded(BASE, keys)
+        days = [datetime.date.fromisoformat(DAY_1) - datetime.timedelta(1001 - n) for n in range(1002)]
+        self.lalian("undo", table)
+        self.lalian("merge", table, extracts / "first.tsv", "--date", days[0])
+        batches = self.fresh("batches")
+        batches.mkdir()
+        for day in days[1:]:
+            chosen = generator.sample(range(keys), keys // 1000)
+            (batches / f"{day}.tsv").write_text("".join(f"{100000000 + i}\t{days[0]}\t{day}\t订单支付\n" for i in chosen))
+        late, last = ((batches / f"{day}.tsv").rename(self.folder / f"{day}.tsv") for day in (days[-301], days[-1]))
+        print(f"{'999 merges':20} {self.lalian('merge', table, batches, limit=files):6.2f} s")
+        print(f"{'journal':20} {size_of(table / '_lalian') / (size_of(table) - size_of(table / '_lalian')):6.0%} of the data")
+
+        compacted = self.fresh("compacted", table)
+        shutil.rmtree(compacted / "_lalian")
+        self.lalian("init", compacted, "--key", "order_id", "--columns", COLUMNS)
+        self.lalian("compact", compacted, limit=files)
+        jobs: dict[str, Callable[[Path], float]] = {
+            "history": lambda path: self.lalian("history", path, 100000000 + keys // 2, limit=files),
+            "merge": lambda path: self.lalian("merge", self.fresh("copy", path), last, limit=files),
+            "check": lambda path: self.lalian("check", path, limit=files),
+        }
+        for name, job in jobs.items():
+            old, new = (statistics.median(job(path) for _ in range(self.runs)) for path in (table, compacted))
+            print(f"{name:20} {old:6.3f} s  {old / new:4.2f}x the compacted table's", flush=True)
+        daily, before = jobs["merge"](table), size_of(table / "_lalian")
+        seconds = self.lalian("merge", table, late, limit=files)
+        grown = (size_of(table / "_lalian") - before) >> 10
+        print(f"{'backfill, 300 days':20} {seconds:6.3f} s  {seconds / daily:4.2f}x a daily merge; {grown} KB of journal")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="+", choices=("shapes", "floor", "commands", "memory", "age"))
+    parser.add_argument("--lalian", default="target/release/lalian")
+    parser.add_argument("--keys", type=int, default=10_000_000)
+    parser.add_argument("--megabytes", type=int, default=512, help="the limit of the memory section")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--dir", default="/dev/shm", help="where the files go; memory keeps disk noise out")
+    args = parser.parse_args()
+    for section in args.sections:
+        with tempfile.TemporaryDirectory(dir=args.dir) as folder:
+            survey = Survey(Path(folder), args.lalian, args.keys, args.runs)
+            print(f"== {section}", flush=True)
+            getattr(survey, section)(*[args.megabytes] * (section == "memory"))
+
+
+if __name__ == "__main__":
+    main()
