@@ -13,34 +13,56 @@ mod seams;
 
 pub use against::{Difference, Mismatch, compare};
 pub use auditor::Auditor;
+pub use outside::problems as file_problems;
 pub use problem::{Kind, Problem, Tally, key_label};
 pub use repair::{Repair, Request, plan_repair, plan_repair_with};
+
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::sort::Sorted;
+use crate::sort::Sorted;
 use crate::store::{Scan, Selection, Table};
 
 /// How much a check read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Checked {
     pub keys: u64,
     pub rows: u64,
 }
 
+impl std::ops::AddAssign for Checked {
+    fn add_assign(&mut self, other: Self) {
+        (self.keys, self.rows) = (self.keys + other.keys, self.rows + other.rows);
+    }
+}
+
 /// Hands every problem to `sink`: those of keys in key order, and then those of files.
 pub fn check(table: &Table, progress: &Progress, mut sink: impl FnMut(Problem) -> Result<()>) -> Result<Checked> {
     let (auditor, mut checked) = (Auditor::new(table), Checked::default());
-    let check_range = |sorted: &Sorted<'_>| {
-        let mut problems = Vec::new();
-        auditor.each_suspect(sorted.groups(), |_, chain| problems.append(&mut auditor.problems(chain)));
-        Ok((problems, Checked { keys: sorted.groups().len() as u64, rows: sorted.rows().len() as u64 }))
-    };
     let scan = Scan::new(table, &Selection::all(table), progress)?;
-    scan.each_range("checking", progress, check_range, |(problems, read)| {
-        checked = Checked { keys: checked.keys + read.keys, rows: checked.rows + read.rows };
-        problems.into_iter().try_for_each(&mut sink)
-    })?;
-    outside::problems(table, progress)?.into_iter().try_for_each(sink)?;
+    scan.each_range(
+        "checking",
+        progress,
+        |sorted| Ok(auditor.check_range(sorted)),
+        |(problems, read)| {
+            checked += read;
+            problems.into_iter().try_for_each(&mut sink)
+        },
+    )?;
+    file_problems(table, progress)?.into_iter().try_for_each(sink)?;
     Ok(checked)
+}
+
+impl Auditor<'_> {
+    pub fn check_range(&self, sorted: &Sorted<'_>) -> (Vec<Problem>, Checked) {
+        let (mut problems, mut keys, mut chain) = (Vec::new(), 0, Chain::default());
+        for group in sorted.groups() {
+            self.table.read_chain(group.rows.iter().copied(), &mut chain);
+            keys += u64::from(!chain.versions.is_empty());
+            problems.append(&mut self.problems(&chain));
+        }
+        (problems, Checked { keys, rows: sorted.rows().len() as u64 })
+    }
 }

@@ -64,7 +64,7 @@ impl OutputArgs {
 
 /// What a table's files cannot tell.
 #[derive(clap::Args, Default)]
-#[command(next_help_heading = "For a table without a definition")]
+#[command(next_help_heading = "Describing the table")]
 pub struct TableArgs {
     /// The key columns [default: the first column]
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
@@ -150,7 +150,7 @@ pub struct ExtractArgs {
 
 impl ExtractArgs {
     /// `source` chooses the table, if the DDL has several.
-    pub fn options_for(self, source: Option<&Path>) -> Result<ReadOptions> {
+    pub fn options(self, source: Option<&Path>) -> Result<ReadOptions> {
         let Self { encoding, delimiter, header, dates: day_first, decimal: decimal_mark, source_ddl } = self;
         let ddl = source_ddl.map(|path| Ddl::read(&path, source.unwrap_or(Path::new("")))).transpose()?;
         let (dialect, columns) = ddl.map(|ddl| (ddl.dialect, ddl.columns)).unzip();
@@ -164,10 +164,6 @@ impl ExtractArgs {
             columns,
             ..ReadOptions::default()
         })
-    }
-
-    pub fn options(self) -> Result<ReadOptions> {
-        self.options_for(None)
     }
 }
 

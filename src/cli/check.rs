@@ -4,7 +4,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
 
 use super::Exit;
-use super::args::{ExtractArgs, OutputArgs, TableArgs, date};
+use super::args::{EngineArgs, ExtractArgs, OutputArgs, TableArgs, date};
 use super::console::Console;
 use super::printer::Printer;
 use crate::audit::{self, Difference, Kind, Mismatch, Problem, Tally};
@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::extract::{Batch, ReadOptions, find_batches};
 use crate::model::Moment;
 use crate::output::{Cell, Format};
+use crate::spark::engine::refuse_if;
 use crate::store::{Location, Table};
 use crate::wording::{counted, grouped, visible};
 
@@ -46,6 +47,8 @@ pub struct Args {
     #[command(flatten)]
     extract: ExtractArgs,
     #[command(flatten)]
+    engine: EngineArgs,
+    #[command(flatten)]
     output: OutputArgs,
 }
 
@@ -55,22 +58,27 @@ pub fn kinds() -> impl TypedValueParser<Value = Kind> {
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Exit> {
-    let is_key_given = args.shape.key.is_some();
+    let (is_key_given, spark) = (args.shape.key.is_some(), args.engine.spark()?);
     let table = args.shape.open(&args.table, console)?;
     if let Some(extract) = &args.against {
+        refuse_if(spark.is_some(), "--against")?;
         let batch = batch_of(extract, args.date)?;
         let date = args.date.or(batch.is_dated.then_some(batch.date));
-        return compare(&table, &batch, &args.extract.options()?, date, &args.output, console);
+        return compare(&table, &batch, &args.extract.options(Some(extract))?, date, &args.output, console);
     }
     let (encoding, mut tally) = (args.output.encoding(PROBLEM_COLUMNS), Tally::default());
     let mut printer = (encoding.format != Format::Table).then(|| Printer::new(console, &encoding));
-    let checked = audit::check(&table, console.progress(), |problem| {
+    let report = |problem: Problem| {
         if args.kind.is_empty() || args.kind.contains(&problem.kind) {
             printer.iter_mut().try_for_each(|printer| printer.row(cells(&table, &problem, encoding.format)))?;
             tally.add(problem);
         }
         Ok(())
-    })?;
+    };
+    let checked = match spark {
+        Some(spark) => spark.check(&table, console.progress(), report)?,
+        None => audit::check(&table, console.progress(), report)?,
+    };
     printer.map_or_else(|| console.write(summary(&table, &tally).as_bytes()), |mut printer| printer.finish())?;
 
     let found = match tally.total() {

@@ -75,7 +75,7 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
             let file = files.first().ok_or_else(|| {
                 Error::new("it has no file").at(extract.display()).hint("name an extract with a header")
             })?;
-            Some(guess_columns(file, &key, &args.extract.options()?)?)
+            Some(guess_columns(file, &key, &args.extract.options(Some(&extract))?)?)
         }
         _ => None,
     };

@@ -71,7 +71,7 @@ struct Merger<'a> {
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Exit> {
-    let read = args.extract.options_for(args.sources.first().map(PathBuf::as_path))?;
+    let read = args.extract.options(args.sources.first().map(PathBuf::as_path))?;
     let (read, spark) =
         (ReadOptions { skip_bad_rows: args.skip_bad_rows, evolve: args.evolve, ..read }, args.engine.spark()?);
     let options = MergeOptions {

@@ -115,6 +115,17 @@ impl<'a> Chain<'a> {
         }
     }
 
+    /// An empty version inside a longer one is harmless, but is no step in the chain. A rewrite leaves it as it is.
+    #[inline]
+    pub fn forget_nested_empties(&mut self) {
+        let mut reach = Moment::EARLIEST;
+        self.versions.retain(|version| {
+            let is_nested = version.is_empty() && version.start < reach;
+            reach = reach.max(version.end);
+            !is_nested
+        });
+    }
+
     /// The versions valid at a moment, or the open ones at [`Moment::OPEN`]. A sound chain has at most one.
     pub fn valid_at(&self, moment: Moment) -> impl DoubleEndedIterator<Item = &Version<'a>> {
         self.versions.iter().filter(move |version| version.is_valid_at(moment))

@@ -141,3 +141,15 @@ fn a_full_batch_that_could_delete_nothing_says_nothing_of_keys_filled_in_later()
     merge(&sandbox, 2, &[], "--mode full --force");
     assert_eq!(versions(&sandbox), ["1 a 1 2"]);
 }
+
+#[test]
+fn an_empty_version_inside_another_does_not_stop_a_backfill() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "t/000000_0",
+        "1\ta\t2020-01-01\t2020-01-05\n1\tx\t2020-01-04\t2020-01-04\n1\tb\t2020-01-05\t9999-12-31\n",
+    );
+    sandbox.ok("init t --key id --columns id,v --layout flat --ends exclusive");
+    merge(&sandbox, 4, &["1 c"], "");
+    assert_eq!(versions(&sandbox), ["1 a 1 4", "1 x 4 4", "1 c 4 5", "1 b 5 open"]);
+}

@@ -73,6 +73,7 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
         let (zip, schema) = (self.zip, self.schema);
         let mut said = self.said(meeting)?;
         self.chain.versions.retain(|version| version.end >= zip.date);
+        self.chain.forget_nested_empties();
         let mut outcome = self.apply(&said);
         let before = self.open_before();
         let is_different = outcome.changes_rows() || zip.options.replace;
@@ -251,6 +252,7 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
 
     fn merge_into_feed(&mut self, feed: &Feed, meeting: &Meeting<'_, 'a>) -> Result<()> {
         let zip = self.zip;
+        self.chain.forget_nested_empties();
         zip.check_sound(&self.chain)?;
         let undecided = feed.rebuild(zip.table, meeting, &self.chain, &mut self.timeline, &mut self.edits);
         if let Some((row, other)) = undecided.filter(|_| !zip.options.last_wins) {

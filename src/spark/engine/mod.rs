@@ -124,7 +124,8 @@ fn refuse_unless_text(table: &Table) -> Result<()> {
     refuse_if(table.schema().format != FileFormat::Text, "ORC, Parquet or exported tables")
 }
 
-fn refuse_if(is_asked: bool, what: &str) -> Result<()> {
+/// Refuses, by name, something that the engine does not cover.
+pub fn refuse_if(is_asked: bool, what: &str) -> Result<()> {
     match is_asked {
         true => Err(Error::new(format!("the Spark engine does not cover {what}"))
             .hint("leave out `--engine spark`, or see `lalian sql TABLE merge`")),

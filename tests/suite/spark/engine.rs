@@ -27,7 +27,8 @@ impl<'s> Pair<'s> {
     #[track_caller]
     fn run(&self, command: &str, arguments: &str) -> Output {
         let native = self.sandbox.run(&format!("{command} native {arguments} --format json"));
-        let output = self.spark.lalian(&format!("{command} {} {arguments} --format json --engine spark", quoted_table()));
+        let output =
+            self.spark.lalian(&format!("{command} {} {arguments} --format json --engine spark", quoted_table()));
         assert_eq!((output.code, &output.stdout), (native.code, &native.stdout), "{}", output.stderr);
         self.assert_same_rows();
         output
@@ -35,7 +36,8 @@ impl<'s> Pair<'s> {
 
     #[track_caller]
     fn assert_same_rows(&self) {
-        let [native, spark] = ["native".into(), quoted_table()].map(|table| self.sandbox.ok(&format!("export {table} --all")).stdout);
+        let [native, spark] =
+            ["native".into(), quoted_table()].map(|table| self.sandbox.ok(&format!("export {table} --all")).stdout);
         assert!(native == spark, "the rows differ");
     }
 
@@ -83,7 +85,9 @@ fn a_table_of_many_ranges_that_hive_wrote_is_checked_merged_backfilled_and_undon
     assert_eq!(pair.run("check", "").objects().len(), 2);
 
     let values = ["first", "\\N", "", "\"\\N\"", "back\\slash", "\"a \"\"quote\"\", and a comma\""];
-    let sent = |n: usize, value: usize| format!("{},{},{padding}\n", key(n).join(","), values[if n == 5 { 0 } else { value % values.len() }]);
+    let sent = |n: usize, value: usize| {
+        format!("{},{},{padding}\n", key(n).join(","), values[if n == 5 { 0 } else { value % values.len() }])
+    };
     let batch = |rows: String| format!("region,id,v,padding\n{rows}");
     sandbox.write("2020-01-03.csv", batch((0..KEYS).filter(|n| n % 50 != 1).map(|n| sent(n, n % 20)).collect()));
     sandbox.write("2020-01-02.csv", batch((0..KEYS).step_by(11).map(|n| sent(n, n)).collect()));
@@ -130,11 +134,15 @@ fn a_spark_that_is_missing_or_fails_is_named_with_its_cause() {
             std::fs::set_permissions(sandbox.path("home/bin/spark-sql"), PermissionsExt::from_mode(0o755)).unwrap();
         }
         let mut merge = sandbox.command("merge t day.tsv --engine spark");
-        let output = Output::from(merge.env("SPARK_HOME", sandbox.path("home")).env("TABLE", sandbox.path("t")).output().unwrap());
+        let output = Output::from(
+            merge.env("SPARK_HOME", sandbox.path("home")).env("TABLE", sandbox.path("t")).output().unwrap(),
+        );
         assert!(output.code == 2 && output.stderr.contains(cause), "{output:?}");
         assert!(files_below(&sandbox.path("t")) == before);
     }
-    for (arguments, what) in [("day.tsv --skip-bad-rows", "--skip-bad-rows"), ("day.tsv --evolve", "--evolve"), ("-", "standard input")] {
+    for (arguments, what) in
+        [("day.tsv --skip-bad-rows", "--skip-bad-rows"), ("day.tsv --evolve", "--evolve"), ("-", "standard input")]
+    {
         sandbox.refused(&format!("merge t {arguments} --engine spark"), &["does not cover", what]);
     }
 }
