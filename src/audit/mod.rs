@@ -22,7 +22,6 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::sort::Sorted;
-use crate::sort::Sorted;
 use crate::store::{Scan, Selection, Table};
 
 /// How much a check read.
@@ -42,27 +41,19 @@ impl std::ops::AddAssign for Checked {
 pub fn check(table: &Table, progress: &Progress, mut sink: impl FnMut(Problem) -> Result<()>) -> Result<Checked> {
     let (auditor, mut checked) = (Auditor::new(table), Checked::default());
     let scan = Scan::new(table, &Selection::all(table), progress)?;
-    scan.each_range(
-        "checking",
-        progress,
-        |sorted| Ok(auditor.check_range(sorted)),
-        |(problems, read)| {
-            checked += read;
-            problems.into_iter().try_for_each(&mut sink)
-        },
-    )?;
+    let check_range = |sorted: &Sorted<'_>| Ok(auditor.check_range(sorted));
+    scan.each_range("checking", progress, check_range, |(problems, read)| {
+        checked += read;
+        problems.into_iter().try_for_each(&mut sink)
+    })?;
     file_problems(table, progress)?.into_iter().try_for_each(sink)?;
     Ok(checked)
 }
 
 impl Auditor<'_> {
     pub fn check_range(&self, sorted: &Sorted<'_>) -> (Vec<Problem>, Checked) {
-        let (mut problems, mut keys, mut chain) = (Vec::new(), 0, Chain::default());
-        for group in sorted.groups() {
-            self.table.read_chain(group.rows.iter().copied(), &mut chain);
-            keys += u64::from(!chain.versions.is_empty());
-            problems.append(&mut self.problems(&chain));
-        }
-        (problems, Checked { keys, rows: sorted.rows().len() as u64 })
+        let mut problems = Vec::new();
+        self.each_suspect(sorted.groups(), |_, chain| problems.append(&mut self.problems(chain)));
+        (problems, Checked { keys: sorted.groups().len() as u64, rows: sorted.rows().len() as u64 })
     }
 }

@@ -14,7 +14,7 @@ use crate::sort::Sorted;
 use crate::store::{OutsideChange, OutsideKind, Scan, Selection, Table};
 use crate::wording::{counted, grouped};
 
-pub(super) fn problems(table: &Table, progress: &Progress) -> Result<Vec<Problem>> {
+pub fn problems(table: &Table, progress: &Progress) -> Result<Vec<Problem>> {
     let (mut changes, mut problems) = (table.outside_changes(), Vec::new());
     changes.retain(|change| change.kind != OutsideKind::Added);
     changes.sort_by(|a, b| a.partition().cmp(b.partition()));

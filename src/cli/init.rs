@@ -72,9 +72,10 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
         (Some(list), _) => Some(columns(&list)?),
         (_, Some(extract)) => {
             let files = find_batches(std::slice::from_ref(&extract), None)?.batches[0].open()?;
-            let file = files.first().ok_or_else(|| {
-                Error::new("it has no file").at(extract.display()).hint("name an extract with a header")
-            })?;
+            let file = files
+                .iter()
+                .find(|file| file.stamp.size > 0)
+                .ok_or_else(|| Error::new("it is empty").at(extract.display()).hint("name an extract with a header"))?;
             Some(guess_columns(file, &key, &args.extract.options(Some(&extract))?)?)
         }
         _ => None,

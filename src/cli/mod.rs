@@ -21,12 +21,14 @@ mod rollback;
 mod sql;
 mod undo;
 
+use std::panic;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::console::Console;
 use crate::error::{ErrorKind, Result};
+use crate::format;
 use crate::store::Direction;
 
 /// Explore, merge and repair zipper tables (SCD type 2) in a Hive warehouse's own files.
@@ -92,6 +94,13 @@ pub fn definitions() -> clap::Command {
 }
 
 pub fn run() -> ExitCode {
+    // A library's panic on a damaged file becomes an ordinary error, which needs no second report.
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        if !format::catches_panics() {
+            report(panic)
+        }
+    }));
     let (cli, console) = (Cli::parse(), Console::default());
     let result = dispatch(cli, &console);
     console.stop_progress();

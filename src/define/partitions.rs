@@ -27,7 +27,9 @@ pub(super) fn is_far_off(text: &[u8]) -> bool {
     const NEAREST_YEAR: i32 = 2099;
     match Moment::parse(text) {
         Some(moment) => moment.ymd().0 >= NEAREST_YEAR,
-        None => [&b"9999-99-99"[..], b"9999/99/99", b"99999999"].iter().any(|marker| text.starts_with(marker)),
+        None => [&b"9999-99-99"[..], b"9999/99/99", b"99999999", b"infinity", b"+10000"]
+            .iter()
+            .any(|marker| text.starts_with(marker)),
     }
 }
 

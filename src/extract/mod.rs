@@ -13,6 +13,7 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 pub use guess::guess_columns;
 pub use sources::{Batch, Found, date_in_name, find_batches};
@@ -24,11 +25,11 @@ use crate::error::{Error, Result};
 use crate::format::{SourceRecord, Text, read_content};
 use crate::model::{Column, Dialect, FileId, Key, Place, Row, Schema};
 use crate::progress::Progress;
-use crate::sort::{Dealer, Ranges, Scratch, Shuffle};
+use crate::sort::{Dealer, Part, Ranges, Scratch, Shuffle};
 use crate::store::{Location, SetAside, StoredFile};
 
 /// What the files of an extract cannot tell of themselves.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ReadOptions {
     pub encoding: Option<String>,
     pub delimiter: Option<u8>,
@@ -135,6 +136,11 @@ impl Extract {
             }
         }
         columns
+    }
+
+    /// Leaves the other parts' rows to other machines.
+    pub fn only(&mut self, part: Part) {
+        part.keep(&mut self.chunks);
     }
 
     /// The key of each chunk's first row.

@@ -6,6 +6,7 @@ use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{AtPath, Error, Result};
 use crate::format::digest;
@@ -15,7 +16,7 @@ use crate::store::{OWN_DIRECTORY, Stamp, StoredFile, list_data_files};
 const STANDARD_INPUT: &str = "-";
 
 /// One extract with its date.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Batch {
     pub date: Moment,
     /// False where nothing gave a date, so that it is yesterday's.
