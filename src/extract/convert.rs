@@ -44,7 +44,7 @@ impl<'a> Converter<'a> {
         Self {
             schema,
             shape,
-            habits: *habits,
+            habits: habits.with_shown_mark(shape.shown_mark),
             totals: file.totals,
             is_clean: chunk.is_some_and(|chunk| is_clean(chunk, schema, shape)),
             is_utf8: chunk.is_some_and(|chunk| simdutf8::basic::from_utf8(chunk).is_ok()),

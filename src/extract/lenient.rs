@@ -100,7 +100,6 @@ pub fn number(text: &str, mark: Option<u8>, is_integer: bool) -> Result<String, 
     let text = negative.map_or(text.clone(), |size| format!("-{size}"));
     let read = |mark: u8| with_mark(&text, mark.into());
     match mark.map_or_else(|| [read(b'.'), read(b',')], |mark| [read(mark), None]) {
-        // Nobody writes a whole number with three decimals.
         [Some(one), Some(other)] if one != other && is_integer => Ok(if one.contains('.') { other } else { one }),
         [Some(one), Some(other)] if one != other => Err(Unread::Ambiguous),
         [one, other] => one.or(other).ok_or(Unread::Invalid),

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::typed::shown_mark;
 use super::{ReadOptions, header};
 use crate::error::{Error, Result};
 use crate::format::{Content, Syntax, are_placeholders, top_rows};
@@ -22,6 +23,8 @@ pub struct Shape {
     pub fields: Vec<Option<usize>>,
     /// The file's columns that the table lacks.
     pub unknown: Vec<Column>,
+    /// The decimal mark that the file's numbers show.
+    pub shown_mark: Option<u8>,
     /// The header's names, if it has several.
     names: Vec<String>,
     /// For each first byte, a bit for the length of each name that starts with it.
@@ -37,6 +40,12 @@ pub struct Names<'a> {
 
 impl Shape {
     pub fn of(name: &str, content: &Content, schema: &Schema, options: &ReadOptions) -> Result<Self> {
+        let shape = Self::of_columns(name, content, schema, options)?;
+        let shown_mark = if content.columns.is_some() { Some(b'.') } else { shown_mark(&content.text, &shape, schema) };
+        Ok(Self { shown_mark, ..shape })
+    }
+
+    fn of_columns(name: &str, content: &Content, schema: &Schema, options: &ReadOptions) -> Result<Self> {
         let names = Names::of(schema);
         let Content { text, columns } = content;
         if let Some(own) = columns {
@@ -129,6 +138,7 @@ impl Shape {
             unnamed: Vec::new(),
             fields,
             unknown: Vec::new(),
+            shown_mark: None,
             names: Vec::new(),
             name_lengths: Vec::new(),
         })
@@ -179,6 +189,7 @@ impl Shape {
             unnamed,
             fields,
             unknown,
+            shown_mark: None,
             names: Vec::new(),
             name_lengths: Vec::new(),
         })

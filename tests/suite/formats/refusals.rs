@@ -42,6 +42,11 @@ fn broken_rows_are_named_by_line() {
 fn a_number_is_never_guessed_rounded_or_cut() {
     refused("id,n:double", "x", "id;n\n1;1.234\n", "", &["x:2, column n", "--decimal comma"]);
     refused("id,n:double", "x", "id,n\n1,\"1,234\"\n", "", &["x:2, column n", "--decimal point"]);
+    refused("id,n:double", "x", "id\tn\n1\t1.234\n2\t0,5\n", "", &["x:2, column n", "--decimal comma"]);
+    refused("id,n:int", "x", "id,n\n1,35.000\n", "", &["x:2, column n", "--decimal comma"]);
+    assert_eq!(merged("id,n:int,m:double", "x", "id\tn\tm\n1\t35.000\t0,5\n", ""), ["1 35000 0.5"]);
+    assert_eq!(merged("id,n:double", "x", "id;n\n1;1.234\n2;0.5\n", ""), ["1 1.234", "2 0.5"]);
+    refused("id,n:int,m:double", "x", "id,n,m\n1,1.200,0.5\n", "", &["x:2, column n", "not a valid int"]);
     refused("id:bigint,n", "x", "id,n\n1.23457E+11,a\n", "", &["x:2, column id", "lost digits"]);
     refused("id:varchar(3),n", "x", "id,n\n0010,a\n", "", &["x:2, column id", "too long for varchar(3)"]);
     assert_eq!(merged("id,n:int,m:int", "x", "id;n;m\n1;1.000;NULL\n", ""), [r"1 1000 \N"]);
