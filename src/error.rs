@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -65,11 +65,10 @@ impl Error {
     pub fn unknown<S: AsRef<str>>(what: &str, name: &str, known: impl IntoIterator<Item = S>) -> Self {
         let known: Vec<String> = known.into_iter().map(|name| name.as_ref().to_owned()).collect();
         let error = Self::new(format!("there is no {what} `{name}`"));
-        let likeness = |other: &String| strsim::jaro(&name.to_lowercase(), &other.to_lowercase());
-        match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-            Some(nearest) if likeness(nearest) > 0.8 => error.hint(format!("did you mean `{nearest}`?")),
-            Some(_) => error.hint(format!("choose from: {}", known.join(", "))),
-            None => error,
+        match nearest(name, &known) {
+            Some(nearest) => error.hint(format!("did you mean `{nearest}`?")),
+            None if known.is_empty() => error,
+            None => error.hint(format!("choose from: {}", known.join(", "))),
         }
     }
 
@@ -120,6 +119,30 @@ pub trait AtPath<T> {
 
 impl<T> AtPath<T> for io::Result<T> {
     fn at_path(self, path: &Path) -> Result<T> {
-        self.map_err(|error| Error::from(error).at(path.display()))
+        self.map_err(|error| {
+            let meant = (error.kind() == io::ErrorKind::NotFound).then(|| path_meant(path)).flatten();
+            let error = Error::from(error).at(path.display());
+            meant.into_iter().fold(error, |error, meant| error.hint(format!("did you mean `{}`?", meant.display())))
+        })
     }
+}
+
+fn nearest<'a>(name: &str, known: &'a [String]) -> Option<&'a String> {
+    let likeness = |other: &String| strsim::jaro(&name.to_lowercase(), &other.to_lowercase());
+    known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|nearest| likeness(nearest) > 0.8)
+}
+
+/// The path with its first missing part replaced by the nearest name there, or `db.table` as Hive stores it.
+fn path_meant(path: &Path) -> Option<PathBuf> {
+    let missing = path.ancestors().take_while(|part| !part.as_os_str().is_empty() && !part.exists()).last()?;
+    let (name, directory) = (missing.file_name()?.to_str()?, missing.parent()?);
+    let in_database =
+        name.split_once('.').map(|(database, table)| missing.with_file_name(format!("{database}.db/{table}")));
+    let by_likeness = || {
+        let entries = Path::new(".").join(directory).read_dir().ok()?;
+        let names: Vec<String> = entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
+        let parts = directory.iter().chain([nearest(name, &names)?.as_ref()]).chain(path.strip_prefix(missing).ok()?);
+        Some(parts.collect())
+    };
+    in_database.filter(|path| path.exists()).or_else(by_likeness).filter(|path| path.exists())
 }

@@ -105,7 +105,7 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
         let printer = printer.get_or_insert_with(|| Printer::new(console, &encoding));
         printer.row(cells)?;
         // Nobody reading the counts is no reason to leave batches unmerged.
-        let printed = if encoding.format == Format::Table { Ok(()) } else { printer.finish() };
+        let printed = if encoding.format == Format::Table && !args.dry_run { Ok(()) } else { printer.finish() };
         printed.or_else(|error| if error.kind() == ErrorKind::ClosedPipe { Ok(()) } else { Err(error) })
     };
     let mut merger = Merger { console, options, spark, writer, table, commits: Vec::new() };

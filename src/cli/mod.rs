@@ -13,6 +13,7 @@ mod export;
 mod history;
 mod init;
 mod log;
+mod man;
 mod merge;
 mod pipe;
 mod printer;
@@ -72,6 +73,7 @@ enum Command {
     Sql(sql::Args),
     Pipe(pipe::Args),
     Executor(executor::Args),
+    Man(man::Args),
     /// Print a shell's completion script
     #[command(after_help = "Examples:\n  lalian completions bash > ~/.local/share/bash-completion/completions/lalian")]
     Completions {
@@ -134,6 +136,7 @@ fn dispatch(cli: Cli, console: &Console) -> Result<Exit> {
         Some(Command::Sql(args)) => sql::run(args, console),
         Some(Command::Pipe(args)) => pipe::run(args, console),
         Some(Command::Executor(args)) => executor::run(args),
+        Some(Command::Man(args)) => man::run(args, console),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut definitions(), "lalian", &mut script);

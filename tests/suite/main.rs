@@ -3,6 +3,7 @@
 mod articles;
 mod audit;
 mod crashes;
+mod docs;
 mod formats;
 mod journal;
 mod late;

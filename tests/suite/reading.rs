@@ -121,3 +121,22 @@ fn the_demo_is_the_same_each_time_and_reading_it_writes_nothing() {
     assert_eq!(sandbox.json(&format!("merge b/{orders}")).len(), 3);
     sandbox.refused("demo a/ods.db", &["other files"]);
 }
+
+#[test]
+fn a_mistyped_table_or_column_gets_a_suggestion() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("init ods.db/orders --key id --columns id,status");
+    for path in ["ods.db/order", "osd.db/orders", "ods.orders"] {
+        sandbox.refused(&format!("history {path} 1"), &["did you mean `ods.db/orders`?"]);
+    }
+    sandbox.refused("init ods.db/orders --order-by stauts", &["did you mean `status`?"]);
+}
+
+#[test]
+fn completions_and_man_pages_come_from_the_commands() {
+    let sandbox = Sandbox::new();
+    assert!(sandbox.ok("completions bash").stdout.contains("--skip-bad-rows"));
+    assert!(sandbox.ok("man").stdout.contains(".TH lalian 1"));
+    sandbox.ok("man pages");
+    assert!(sandbox.path("pages/lalian-merge.1").exists() && !sandbox.path("pages/lalian-executor.1").exists());
+}

@@ -15,6 +15,8 @@ use crate::progress::Progress;
 
 /// The units that one task of the second stage does, if there are enough.
 const UNITS_PER_TASK: usize = 16;
+/// The default depends on the catalog.
+const TABS: &str = r"ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t'";
 
 impl Spark {
     /// The results of all units, or the first error.
@@ -72,10 +74,10 @@ fn spark_sql() -> PathBuf {
 fn query(job: &Job) -> String {
     let (parts, tasks) = (job.parts, job.units.div_ceil(UNITS_PER_TASK).max(job.units.min(4)));
     format!(
-        "SELECT TRANSFORM(unit, side, block) USING './lalian executor work' AS (line STRING) FROM (
+        "SELECT TRANSFORM(unit, side, block) {TABS} USING './lalian executor work' AS (line STRING) {TABS} FROM (
            SELECT * FROM (
              SELECT /*+ REPARTITION({tasks}, unit) */ * FROM (
-               SELECT TRANSFORM(id) USING './lalian executor deal' AS (unit INT, side INT, block STRING)
+               SELECT TRANSFORM(id) {TABS} USING './lalian executor deal' AS (unit INT, side INT, block STRING) {TABS}
                FROM range(0, {parts}, 1, {parts})))
            SORT BY unit, side)"
     )
