@@ -16,8 +16,9 @@
 //! | [`store`] | Tables on disk: ordered reads, the commit path, the journal |
 //! | [`sort`] | Rows into key order, in bounded memory |
 //! | [`format`](mod@format) | Files to lines of text and back |
+//! | [`output`] | Results as text |
 //! | [`model`] | Moments, keys, values, versions, chains, definitions |
-//! | [`output`], [`parallel`], [`progress`], [`wording`], [`error`] | Plumbing |
+//! | [`parallel`], [`progress`], [`wording`], [`error`] | Plumbing |
 
 pub mod audit;
 pub mod cli;

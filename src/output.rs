@@ -104,6 +104,17 @@ impl Encoder<'_> {
         out.extend_from_slice(if *format == Format::Json { b"}\n" } else { b"\n" });
     }
 
+    /// Takes a row that is fields with tabs between them and `\N` for NULL, if this format needs no more than that.
+    #[inline]
+    pub fn plain_row(&mut self, row: &[u8]) -> bool {
+        let is_enough = self.encoding.format == Format::Tsv && memchr::memchr(b'"', row).is_none();
+        if is_enough {
+            self.out.extend_from_slice(row);
+            self.out.push(b'\n');
+        }
+        is_enough
+    }
+
     pub fn finish(self) -> Vec<u8> {
         self.csv.map_or(self.out, |csv| csv.into_inner().expect("a writer to memory cannot fail"))
     }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::ops::Deref;
 
 use super::fields::short_first_field;
-use super::{ColumnType, Definition, Fields, Key, Value};
+use super::{ColumnType, Definition, Fields, Key, Moment, Value};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -164,6 +164,12 @@ impl Schema {
             self.push_key_field(at, Some(value.as_ref().as_bytes()), &mut bytes);
         }
         Ok(Key::from(&bytes[..]))
+    }
+
+    /// `None` if it is no date.
+    #[inline(always)]
+    pub fn start_of(&self, row: &[u8]) -> Option<Moment> {
+        self.split(row).get(self.start_at).and_then(Moment::parse)
     }
 
     /// The row's key columns, for showing.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::filter::{Filter, Subject};
 use crate::audit::Auditor;
 use crate::error::Result;
-use crate::model::{Chain, Column, Moment, Place, Schema, Version};
+use crate::model::{Chain, Column, Dialect, Moment, Place, Schema, Version};
 use crate::output::{Cell, Encoder, Encoding};
 use crate::progress::Progress;
 use crate::store::{Scan, Selection, Table};
@@ -76,11 +76,14 @@ pub fn export(
         Which::AsOf(moment) => (Selection::all(table), moment),
         Which::All => (Selection::all(table), Moment::OPEN),
     };
+    let Dialect { delimiter, null, .. } = &schema.dialect;
+    let data_comes_first = schema.data.iter().copied().eq(0..schema.data.len());
+    let may_copy = which != Which::All && data_comes_first && (*delimiter, &**null) == (b'\t', r"\N");
     let visit = |encoder: &mut Encoder<'_>, doubts: &mut Doubts, chain: &Chain<'_>| {
         let has_problem = || !auditor.problems(chain).is_empty();
         let mut offer = |shown: &Version<'_>| {
             let matches = filter.matches(schema, &Subject { chain, shown, moment, has_problem: &has_problem });
-            if matches {
+            if matches && !(may_copy && copy_data(schema, shown, encoder)) {
                 encoder.row(cells(table, shown, which == Which::All));
             }
             matches
@@ -100,6 +103,14 @@ pub fn export(
         }
     };
     stream(table, &selection, encoding, progress, visit, sink)
+}
+
+/// Most stored rows begin with their own TSV. An empty field may be a typed NULL, so it takes the long way.
+#[inline]
+fn copy_data(schema: &Schema, version: &Version<'_>, encoder: &mut Encoder<'_>) -> bool {
+    let fields = schema.split(version.row.text);
+    let is_plain = || !fields.has_escapes() && fields.iter().all(|field| !field.is_empty());
+    fields.span(0, schema.data.len() - 1).is_some_and(|data| is_plain() && encoder.plain_row(data))
 }
 
 /// Lets `visit` encode rows for each chain in parallel, and hands their text to `sink` in key order.

@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::state::as_hex;
+use super::state::{Starts, as_hex};
 
 /// Makes some files of a partition from others.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,6 +21,7 @@ pub struct Content {
     #[serde(with = "as_hex")]
     pub digest: u64,
     pub size: usize,
+    pub starts: Starts,
 }
 
 /// Reads the source files as one text, from start to end.

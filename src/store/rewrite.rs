@@ -6,11 +6,12 @@ use std::collections::{BTreeMap, HashMap};
 use rayon::prelude::*;
 
 use super::block::{Block, edits};
+use super::patch::Content;
 use super::splice::{Task, splice, stage_whole};
 use super::stage::Stage;
-use super::state::FileRecord;
+use super::state::{FileRecord, Starts};
 use super::{Change, Scan, Selection, Sharer, Table};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::digest;
 use crate::model::{FileId, Place};
 use crate::progress::Progress;
@@ -108,9 +109,11 @@ impl<'a> Rewrite<'a> {
     }
 
     fn edit(&self, stage: &Stage<'_>, task: &Task<'_>, buffer: &mut Vec<u8>) -> Result<()> {
-        let base =
-            task.file.map(|(id, record)| self.table.text(id).map(|text| (&text[..], record.digest))).transpose()?;
-        if splice(stage, task, base.unwrap_or_default(), Place::offset, buffer)? {
+        let with_content = |(id, record): (FileId, &FileRecord)| {
+            let text = &self.table.text(id)?[..];
+            Ok::<_, Error>((text, Content { digest: record.digest, size: text.len(), starts: record.starts }))
+        };
+        if splice(stage, task, task.file.map(with_content).transpose()?, Place::offset, buffer)? {
             stage.staged().removals.extend(task.file.map(|(id, _)| id));
         }
         Ok(())
@@ -123,19 +126,21 @@ impl<'a> Rewrite<'a> {
         for block in task.blocks {
             moved.extend(edits(&block.records.load()?).filter_map(|(_, edit)| Some((edit.removed()?, 0))));
         }
-        let text = scan.read(range, None, |sorted| {
-            let mut text = Vec::with_capacity(sorted.rows().iter().map(|row| row.text.len() + 1).sum());
-            for row in sorted.rows() {
+        let (mut text, mut starts, mut buffer) = (Vec::new(), Starts::NONE, Vec::new());
+        scan.read(range, None, |sorted| {
+            text.reserve(sorted.rows().iter().map(|row| row.text.len() + 1).sum());
+            for row in sorted.groups().flat_map(|group| group.rows) {
                 moved.get_mut(&row.place).into_iter().for_each(|offset| *offset = text.len());
+                starts = starts.with(self.table.schema().start_of(row.text));
                 text.extend_from_slice(row.text);
                 text.push(b'\n');
             }
-            Ok(text)
+            Ok(())
         })?;
-        let mut buffer = Vec::new();
-        if task.blocks.is_empty() || !splice(stage, &task, (&text, digest(&text)), |place| moved[&place], &mut buffer)?
-        {
-            stage_whole(stage, directory, &text, &mut buffer)?;
+        let base =
+            || (!text.is_empty()).then(|| (&text[..], Content { digest: digest(&text), size: text.len(), starts }));
+        if task.blocks.is_empty() || !splice(stage, &task, base(), |place| moved[&place], &mut buffer)? {
+            stage_whole(stage, directory, &text, starts, &mut buffer)?;
         }
         stage.staged().removals.extend(files.iter().filter(|_| range == 0));
         Ok(())

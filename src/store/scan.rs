@@ -61,7 +61,9 @@ impl Selection {
 
     /// At least the versions that are valid at any moment from `first` to `last`.
     pub fn between(table: &Table, first: Moment, last: Moment) -> Self {
-        Self { started_by: last, ..Self::ending_from(table, first) }
+        let (mut files, record_of) = (Self::ending_from(table, first).files, table.sorted_record());
+        files.retain(|&id| record_of(id).is_none_or(|record| record.starts.earliest <= Some(last)));
+        Self { files, started_by: last }
     }
 }
 
@@ -189,27 +191,30 @@ impl<'t> Scan<'t> {
         for &(id, record) in self.sorted.iter().filter(|(_, record)| bounds.overlaps(&record.first, &record.last)) {
             let text = table.text(id)?;
             let mut seeker = Seeker::new(schema, text);
+            let started_by = if record.starts.latest <= self.started_by { Moment::OPEN } else { self.started_by };
             match only {
                 Some(keys) => {
                     let keys = &keys[keys.partition_point(|key| **key < *record.first)..];
                     spans.extend(
-                        keys.iter().take_while(|key| ***key <= *record.last).map(|key| (id, seeker.span_of(key))),
+                        keys.iter()
+                            .take_while(|key| ***key <= *record.last)
+                            .map(|key| (id, seeker.span_of(key), started_by)),
                     );
                     expected = spans.len();
                 }
                 None => {
                     let span = span_within(bounds, record, &mut seeker, text.len());
                     expected += span.len() * record.rows as usize / text.len().max(1) * 9 / 8;
-                    spans.push((id, span));
+                    spans.push((id, span, started_by));
                 }
             }
         }
         let shuffled = self.shuffled.load(range)?;
         let mut sorter = Sorter::with_capacity(shuffled.rows + expected);
         shuffled.add_to(&mut sorter);
-        for (id, span) in spans {
+        for (id, span, started_by) in spans {
             for row in table.rows_in(id, span)? {
-                if has_started(schema, row.text, self.started_by) {
+                if has_started(schema, row.text, started_by) {
                     sorter.push(row, |key| schema.push_key_of(row.text, key));
                 }
             }
@@ -229,8 +234,7 @@ impl Table {
 
 #[inline(always)]
 fn has_started(schema: &Schema, row: &[u8], moment: Moment) -> bool {
-    moment.is_open()
-        || schema.split(row).get(schema.start_at).and_then(Moment::parse).is_none_or(|start| start <= moment)
+    moment.is_open() || schema.start_of(row).is_none_or(|start| start <= moment)
 }
 
 fn span_within(bounds: Bounds<'_>, record: &FileRecord, seeker: &mut Seeker<'_>, size: usize) -> Range<usize> {

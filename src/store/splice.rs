@@ -6,7 +6,7 @@ use super::block::{Block, Edit, edits};
 use super::patch::{Content, Instruction, Script};
 use super::seek::Seeker;
 use super::stage::Stage;
-use super::state::FileRecord;
+use super::state::{FileRecord, Starts};
 use crate::error::Result;
 use crate::model::{FileId, Place, Stamper, Stamps, next_line_start};
 use crate::sort::Bounds;
@@ -20,8 +20,14 @@ pub struct Task<'a> {
 }
 
 /// Stages sorted lines as they are.
-pub fn stage_whole(stage: &Stage<'_>, directory: &str, text: &[u8], buffer: &mut Vec<u8>) -> Result<()> {
-    let mut output = Output::new(stage, directory, buffer);
+pub fn stage_whole(
+    stage: &Stage<'_>,
+    directory: &str,
+    text: &[u8],
+    starts: Starts,
+    buffer: &mut Vec<u8>,
+) -> Result<()> {
+    let mut output = Output::new(stage, directory, starts, buffer);
     output.push(text)?;
     output.finish().map(drop)
 }
@@ -30,11 +36,13 @@ pub fn stage_whole(stage: &Stage<'_>, directory: &str, text: &[u8], buffer: &mut
 pub fn splice(
     stage: &Stage<'_>,
     task: &Task<'_>,
-    (base, digest): (&[u8], u64),
+    base: Option<(&[u8], Content)>,
     offset_of: impl Fn(Place) -> usize,
     buffer: &mut Vec<u8>,
 ) -> Result<bool> {
-    let (schema, output) = (stage.table.schema(), Output::new(stage, task.directory, buffer));
+    let (base, before) = base.map_or((&[][..], None), |(text, content)| (text, Some(content)));
+    let starts = before.map_or(Starts::NONE, |content| content.starts);
+    let (schema, output) = (stage.table.schema(), Output::new(stage, task.directory, starts, buffer));
     let mut splicer = Splicer { base, copied: 0, output, stamper: Stamper::new(schema), undo: Script::default() };
     let (mut seeker, mut edited, mut removed) = (Seeker::new(schema, base), false, Vec::new());
     for block in task.blocks {
@@ -64,13 +72,8 @@ pub fn splice(
     }
     if edited {
         splicer.copy_to(base.len())?;
-        let before = (!base.is_empty()).then_some(Content { digest, size: base.len() });
-        stage.add_patch(
-            task.directory,
-            splicer.output.finish()?,
-            before.into_iter().collect(),
-            splicer.undo.finish(),
-        )?;
+        let (after, undo) = (splicer.output.finish()?, splicer.undo.finish());
+        stage.add_patch(task.directory, after, before.into_iter().collect(), undo)?;
     }
     Ok(edited)
 }
@@ -102,6 +105,8 @@ impl Splicer<'_> {
     #[inline]
     fn add_row(&mut self, row: &[u8], stamps: Stamps) -> Result<()> {
         let start = self.output.buffer.len();
+        self.output.starts =
+            self.output.starts.with(stamps.start.or_else(|| self.output.stage.table.schema().start_of(row)));
         self.stamper.stamp(row, stamps, self.output.buffer);
         self.undo.push(Instruction::Skip(self.output.buffer.len() - start + 1));
         self.output.push(b"\n")
@@ -113,14 +118,16 @@ struct Output<'a> {
     stage: &'a Stage<'a>,
     directory: &'a str,
     buffer: &'a mut Vec<u8>,
+    /// Of all rows so far, which is close enough for any one file.
+    starts: Starts,
     cut_at: usize,
     files: Vec<Content>,
 }
 
 impl<'a> Output<'a> {
-    fn new(stage: &'a Stage<'a>, directory: &'a str, buffer: &'a mut Vec<u8>) -> Self {
+    fn new(stage: &'a Stage<'a>, directory: &'a str, starts: Starts, buffer: &'a mut Vec<u8>) -> Self {
         buffer.clear();
-        Self { stage, directory, buffer, cut_at: 2 * stage.table.sizes().file, files: Vec::new() }
+        Self { stage, directory, buffer, starts, cut_at: 2 * stage.table.sizes().file, files: Vec::new() }
     }
 
     /// Takes whole lines.
@@ -143,7 +150,7 @@ impl<'a> Output<'a> {
             self.cut_at = 2 * end;
             return Ok(());
         }
-        self.files.push(self.stage.add_file(self.directory, &self.buffer[..end])?);
+        self.files.push(self.stage.add_file(self.directory, &self.buffer[..end], self.starts)?);
         self.buffer.drain(..end);
         self.cut_at = 2 * file_size;
         Ok(())
@@ -151,7 +158,7 @@ impl<'a> Output<'a> {
 
     fn finish(mut self) -> Result<Vec<Content>> {
         if !self.buffer.is_empty() {
-            self.files.push(self.stage.add_file(self.directory, self.buffer)?);
+            self.files.push(self.stage.add_file(self.directory, self.buffer, self.starts)?);
         }
         Ok(self.files)
     }

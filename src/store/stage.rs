@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::intent::Addition;
 use super::journal::Attachment;
 use super::patch::{Content, Patch};
-use super::state::{FileRecord, own_path};
+use super::state::{FileRecord, Starts, own_path};
 use super::{Disk, Stamp, Step, Table};
 use crate::error::{AtPath, Error, Result};
 use crate::format::{self, digest};
@@ -72,7 +72,7 @@ impl<'a> Stage<'a> {
     }
 
     /// Stages sorted lines as a data file. It is named after its content, so a name never comes to mean other rows.
-    pub fn add_file(&self, directory: &str, text: &[u8]) -> Result<Content> {
+    pub fn add_file(&self, directory: &str, text: &[u8], starts: Starts) -> Result<Content> {
         let (schema, digest) = (self.table.schema(), digest(text));
         let (bytes, ending) = format::write_rows(text, schema)?;
         let staged = self.next_name();
@@ -86,10 +86,18 @@ impl<'a> Stage<'a> {
         let [first, last] =
             [0, last_start].map(|start| schema.key_of(lines(&text[start..]).next().unwrap_or_default().1));
         let (stamp, rows) = (Stamp::of(&place.metadata().at_path(&place)?), memchr_iter(b'\n', text).count() as u64);
-        let record =
-            FileRecord { path: path.clone(), stamp, digest, rows, first, last, key_signature: self.key_signature };
+        let record = FileRecord {
+            path: path.clone(),
+            stamp,
+            digest,
+            rows,
+            first,
+            last,
+            starts,
+            key_signature: self.key_signature,
+        };
         self.staged().additions.push((Addition { staged, path }, record));
-        Ok(Content { digest, size: text.len() })
+        Ok(Content { digest, size: text.len(), starts })
     }
 
     pub fn add_patch(&self, directory: &str, from: Vec<Content>, to: Vec<Content>, script: Vec<u8>) -> Result<()> {

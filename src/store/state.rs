@@ -38,9 +38,26 @@ pub struct FileRecord {
     pub rows: u64,
     pub first: Key,
     pub last: Key,
+    pub starts: Starts,
     /// Which key and dialect the order is of: [`super::Table::key_signature`].
     #[serde(with = "as_hex")]
     pub key_signature: u64,
+}
+
+/// No row of a file starts before `earliest` or after `latest`. A row whose start is no date counts as any.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Starts {
+    pub earliest: Option<Moment>,
+    pub latest: Moment,
+}
+
+impl Starts {
+    pub const NONE: Self = Self { earliest: Some(Moment::OPEN), latest: Moment::EARLIEST };
+
+    #[inline]
+    pub fn with(self, start: Option<Moment>) -> Self {
+        Self { earliest: self.earliest.min(start), latest: self.latest.max(start.unwrap_or(Moment::OPEN)) }
+    }
 }
 
 pub fn own_path(root: &Path, name: &str) -> PathBuf {

@@ -169,15 +169,15 @@ impl Table {
         &self.partitions[self.files[place.file()].partition]
     }
 
-    /// Changes whenever rows would sort differently, so that a recorded order is never trusted for another key.
+    /// Changes with the key and the start column, so that what is recorded of them is never trusted for others.
     pub fn key_signature(&self) -> u64 {
-        let Schema { key_at, .. } = &self.schema;
+        let Schema { key_at, start_at, .. } = &self.schema;
         let spelling = |&at: &usize| {
             let kind = &self.schema.columns[at].kind;
             if kind.is_typed() { format!("{at}:{kind},") } else { format!("{at},") }
         };
         let dialect = &self.schema.dialect;
-        let key: String = key_at.iter().map(spelling).collect();
+        let key: String = key_at.iter().map(spelling).chain([start_at.to_string()]).collect();
         digest(&[key.as_bytes(), &[dialect.delimiter, dialect.escape.unwrap_or(0)], dialect.null.as_bytes()].concat())
     }
 

@@ -143,7 +143,7 @@ fn apply(stage: &Stage<'_>, table: &Table, patch: &Patch, script: &[u8], sources
             }
         }
         while let Some(content) = wanted.next_if(|content| content.size <= text.len()) {
-            if stage.add_file(&patch.directory, &text[..content.size])? != *content {
+            if stage.add_file(&patch.directory, &text[..content.size], content.starts)? != *content {
                 return Err(mismatch());
             }
             text.drain(..content.size);

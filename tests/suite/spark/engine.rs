@@ -84,7 +84,7 @@ fn a_table_of_many_ranges_that_hive_wrote_is_checked_merged_backfilled_and_undon
     let pair = Pair::new(&sandbox);
     assert_eq!(pair.run("check", "").objects().len(), 2);
 
-    let values = ["first", "\\N", "", "\"\\N\"", "back\\slash", "\"a \"\"quote\"\", and a comma\""];
+    let values = ["first", "\\N", "", "订单", "back\\slash", "\"a \"\"quote\"\", and a comma\""];
     let sent = |n: usize, value: usize| {
         format!("{},{},{padding}\n", key(n).join(","), values[if n == 5 { 0 } else { value % values.len() }])
     };
