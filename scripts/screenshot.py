@@ -42,8 +42,6 @@ NAMED_KEYS = {
 BLOCKS: dict[str, tuple[float, float, float, float]] = {
     **{block: (0, 7 - index, 8, 8) for index, block in enumerate("▁▂▃▄▅▆▇█")},
     **{block: (0, 0, index + 1, 8) for index, block in enumerate("▏▎▍▌▋▊▉")},
-    "▀": (0, 0, 8, 4),
-    "▔": (0, 0, 8, 1),
     "━": (0, 3.4, 8, 4.7),
     "─": (0, 4, 8, 4.4),
     "│": (4, 0, 4.7, 8),
@@ -68,11 +66,11 @@ def capture(command: list[str], columns: int, rows: int, keys: list[str], theme:
                 for code, colour in zip((10, 11), THEMES[theme]):
                     os.write(terminal, f"\x1b]{code};rgb:{colour[:2]}/{colour[2:4]}/{colour[4:]}\x07".encode())
                 os.write(terminal, b"\x1b[?62c")
-            else:
-                stream.feed(output)
+            stream.feed(output)
 
     try:
-        read_until_quiet(30)
+        for _ in range(20):
+            read_until_quiet(0 if "".join(screen.display).strip() else 1)
         for key in keys:
             os.write(terminal, NAMED_KEYS.get(key, key).encode())
             read_until_quiet(0.35)

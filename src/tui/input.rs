@@ -50,6 +50,9 @@ impl App {
     pub(super) fn act(&mut self, action: Action) {
         match action {
             Action::Show(screen) => {
+                if (self.screen, screen) == (Screen::Orders, Screen::Problems) && self.orders.is_explored() {
+                    self.orders.selected_key().iter().for_each(|key| self.problems.select_key(key));
+                }
                 self.came_from = None;
                 self.show(screen);
             }

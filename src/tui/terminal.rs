@@ -19,6 +19,7 @@ use super::app::{App, Request};
 use super::jobs::Message;
 use super::theme::Theme;
 use crate::error::Result;
+use crate::format::catches_panics;
 
 /// Between frames while a progress bar moves.
 const TICK: Duration = Duration::from_millis(80);
@@ -32,8 +33,10 @@ impl FullScreen {
     pub fn enter(mouse: bool) -> io::Result<Self> {
         let report = panic::take_hook();
         panic::set_hook(Box::new(move |panic| {
-            give_back();
-            report(panic);
+            if !catches_panics() {
+                give_back();
+                report(panic);
+            }
         }));
         let screen = Self(());
         take(mouse).map(|()| screen)

@@ -74,11 +74,10 @@ pub fn differing(old: Option<&str>, new: Option<&str>, theme: Theme) -> [Spans; 
     let mut changes = vec![[head..a.len() - tail, head..b.len() - tail]];
     if a.len().max(b.len()) <= LONGEST_DIFF {
         let steps = capture_diff_slices(Algorithm::Myers, a, b);
-        let (same, other): (Vec<&_>, Vec<&_>) = steps.iter().partition(|step| step.tag() == DiffTag::Equal);
-        // Unrelated words share a few letters by chance, and marking around those only hides the change.
-        if 3 * same.iter().map(|step| step.old_range().len()).sum::<usize>() >= a.len() + b.len() {
-            changes = other.iter().map(|step| [step.old_range(), step.new_range()]).collect();
-        }
+        // Unrelated words share a letter or two by chance, and marking around those only hides the change.
+        let is_chance = |at: usize| (1..steps.len() - 1).contains(&at) && steps[at].old_range().len() < 3;
+        let changed = steps.iter().enumerate().filter(|&(at, step)| step.tag() != DiffTag::Equal || is_chance(at));
+        changes = changed.map(|(_, step)| [step.old_range(), step.new_range()]).collect();
     }
     [(0, old, theme.removed()), (1, new, theme.added())].map(|(side, text, mark)| {
         let offset = |count: usize| pieces[side][..count].iter().map(|piece| piece.len()).sum::<usize>();
@@ -164,10 +163,10 @@ pub fn duration(micros: i64) -> String {
     counted(seconds / unit, name)
 }
 
-/// A bar of `share` of `room` cells, to an eighth of a cell. Anything above nothing shows.
+/// A bar of `share` of `room` cells. Anything above nothing shows.
 pub fn bar(share: f64, room: usize) -> String {
-    let eighths = (share.clamp(0.0, 1.0) * (room * 8) as f64).ceil() as usize;
-    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+    let cells = (share.clamp(0.0, 1.0) * room as f64).round() as usize;
+    if cells == 0 && share > 0.0 && room > 0 { "▪".into() } else { "■".repeat(cells) }
 }
 
 #[cfg(test)]

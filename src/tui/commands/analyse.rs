@@ -98,7 +98,7 @@ fn write_flows(flows: &Flows, session: &Session, page: &mut Page, theme: Theme) 
         fit(vec![name], names).into_iter().chain(figures).chain([plain("  ")]).chain(chart).collect()
     };
     page.heading("Time in each status", theme);
-    let legend = vec![span("█ median ░ 95%", theme.faint())];
+    let legend = vec![span("■ median □ 95%", theme.faint())];
     page.row(row(plain(""), ["in it now", "have left", "median", "95%"].map(Into::into), theme.faint().bold(), legend));
     for stay in stays {
         let colour = session.colour_of(&stay.status, theme);
@@ -107,7 +107,7 @@ fn write_flows(flows: &Flows, session: &Session, page: &mut Page, theme: Theme) 
         let cells = |length: i64| (length as f64 / longest as f64 * 16.0).ceil() as usize;
         let chart = stay
             .lengths
-            .map(|(median, high)| span("█".repeat(cells(median)) + &"░".repeat(cells(high) - cells(median)), colour));
+            .map(|(median, high)| span("■".repeat(cells(median)) + &"□".repeat(cells(high) - cells(median)), colour));
         let figures = [grouped(stay.ongoing), grouped(stay.ended), median, high];
         page.row(row(span(&stay.status, colour), figures, Style::new(), chart.into_iter().collect()));
     }

@@ -44,8 +44,9 @@ impl App {
                 items.push(item(label, self.tell_apart(problem, catalog, row), request));
             }
         }
-        if found.tally.errors() > 0 {
-            items.push(item(vec![plain("All that the data decides")], count(found.tally.errors()), Request::default()));
+        let decided = found.tally.errors().saturating_sub(found.tally.undecided);
+        if decided > 0 {
+            items.push(item(vec![plain("All that the data decides")], count(decided), Request::default()));
         }
         let kinds = found.tally.by_kind().filter(|(kind, ..)| *kind != Kind::ChangedOutside);
         for (kind, problems, _) in
@@ -59,7 +60,9 @@ impl App {
             let label = vec![plain(format!("Only {}", problem.key_label()))];
             items.push(item(label, Spans::new(), Request { kinds, keys: keys(), ..Request::default() }));
         }
-        if items.is_empty() {
+        if items.is_empty() && found.tally.undecided > 0 {
+            return self.warn("the data decides none of the problems: select one on screen 3, and r offers its rows");
+        } else if items.is_empty() {
             return self.warn("no repair can bring back rows that another tool altered: restore the files");
         }
         self.overlay = Some(Picker::new("Repair", "preview", items).into());

@@ -214,16 +214,16 @@ impl<'s> Track<'s> {
     /// A line under the cells of the selected version, and one under those of the version that it is compared with.
     pub fn underline(&self, selected: usize, other: Option<usize>, theme: Theme) -> Spans {
         let mark = |cell: &Cell| match cell.version() {
-            Some(index) if index == selected => span("▀", theme.accent()),
-            Some(index) if Some(index) == other => span("▔", theme.faint()),
+            Some(index) if index == selected => span("━", theme.accent()),
+            Some(index) if Some(index) == other => span("─", theme.faint()),
             _ => plain(" "),
         };
         let mut spans: Spans = self.cells.iter().map(mark).collect();
         // Among more versions than cells, a later one may have taken its place.
         if let Some(stint) =
-            self.versions.get(selected).filter(|_| width(&spans) > 0 && spans.iter().all(|span| span.content != "▀"))
+            self.versions.get(selected).filter(|_| width(&spans) > 0 && spans.iter().all(|span| span.content != "━"))
         {
-            spans[self.axis.cell_of(stint.start)] = span("▀", theme.accent());
+            spans[self.axis.cell_of(stint.start)] = span("━", theme.accent());
         }
         spans
     }

@@ -7,16 +7,25 @@ use super::{Days, LIST, Row, effect_styles, flag};
 use crate::query::days::Day;
 use crate::tui::session::Session;
 use crate::tui::text::{Spans, fit, plain, span, spread};
+use crate::tui::theme::Theme;
 use crate::tui::widgets::{Canvas, Target, inset, split_left};
 use crate::wording::grouped;
 
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
+/// For new, changed and deleted keys, where there is no colour.
+const SHADES: [&str; 3] = ["█", "▒", "░"];
 
 impl Days {
     pub(super) fn draw_chart(&self, canvas: &mut Canvas<'_>, area: Rect, session: &Session) {
         let (theme, styles) = (canvas.theme, effect_styles(canvas.theme));
-        let legend = ["new", "changed", "deleted"].into_iter().zip(styles);
-        let mut title: Spans = legend.flat_map(|(name, style)| [span("■ ", style), plain(name), plain(" ")]).collect();
+        let legend = ["new", "changed", "deleted"].into_iter().zip(styles).zip(if theme == Theme::Mono {
+            SHADES
+        } else {
+            ["■"; 3]
+        });
+        let mut title: Spans = legend
+            .flat_map(|((name, style), sign)| [span(sign, style), plain(format!(" {name}")), plain(" ")])
+            .collect();
         title.pop();
         let inner = inset(canvas.pane(area, Target::Pane(LIST), false, title));
         let (days, height) = (self.days.as_deref().unwrap_or_default(), usize::from(inner.height).saturating_sub(2));
@@ -42,16 +51,17 @@ impl Days {
             let floor = (height - 1 - y) * 8;
             let cell = |day: &Day| {
                 let tops = [day.new, day.new + day.changed, day.volume()].map(eighths);
-                let filled = tops[2].saturating_sub(floor).min(8);
-                let style = styles[tops.iter().position(|&top| top > floor + filled / 2).unwrap_or(0)];
-                let glyph = if y == 0 && day.volume() > top { "▲" } else { EIGHTHS[filled] };
-                let style = if day.date > session.as_of { theme.frame() } else { style };
+                let (glyph, style) =
+                    if y == 0 && day.volume() > top { ("▲", styles[0]) } else { slice(tops, floor, theme) };
+                let is_later = day.date > session.as_of;
+                let style =
+                    if is_later { Style { bg: style.bg.and(theme.frame().fg), ..theme.frame() } } else { style };
                 fit(vec![span(glyph.repeat(thickness), style)], pitch)
             };
             canvas.line(inner, y, shown.iter().flat_map(cell).collect());
         }
         let marker = |day: &Day| match flag(day, theme).0 {
-            _ if Some(day.date) == selected => fit(vec![span("▀".repeat(thickness), Style::new().bold())], pitch),
+            _ if Some(day.date) == selected => fit(vec![span("━".repeat(thickness), Style::new().bold())], pitch),
             sign => fit(vec![plain(" ".repeat((thickness - 1) / 2)), sign], pitch),
         };
         canvas.line(inner, height, shown.iter().flat_map(marker).collect());
@@ -63,5 +73,17 @@ impl Days {
             let index = session.waiting.len() + days.len() - 1 - (first + x);
             canvas.target(split_left(split_left(inner, x * pitch).1, pitch).0, Target::Row { pane: LIST, index });
         }
+    }
+}
+
+/// The cell of a stacked bar that starts `floor` eighths up. `tops` are where its three parts end.
+fn slice(tops: [usize; 3], floor: usize, theme: Theme) -> (&'static str, Style) {
+    let (styles, filled) = (effect_styles(theme), tops[2].saturating_sub(floor).min(8));
+    let part_at = |eighth: usize| tops.iter().position(|&top| top > floor + eighth).unwrap_or(0);
+    let (lowest, middle, highest) = (part_at(0), part_at(filled / 2), part_at(7));
+    match filled {
+        8 if theme == Theme::Mono => (SHADES[middle], Style::new()),
+        8 if lowest != highest => (EIGHTHS[tops[lowest] - floor], Style { bg: styles[highest].fg, ..styles[lowest] }),
+        _ => (EIGHTHS[filled], styles[middle]),
     }
 }

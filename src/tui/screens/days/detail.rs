@@ -19,7 +19,15 @@ use crate::wording::{counted, grouped};
 struct Change {
     key: Spans,
     columns: String,
-    sides: [Spans; 2],
+    /// As far as each column, so that a narrow pane leaves out whole values.
+    sides: Vec<[Spans; 2]>,
+}
+
+impl Change {
+    fn within(&self, room: usize) -> [Spans; 2] {
+        let fitting = self.sides.iter().take_while(|sides| sides.iter().all(|side| width(side) <= room)).count();
+        self.sides[fitting.max(1) - 1].clone()
+    }
 }
 
 impl Days {
@@ -61,9 +69,10 @@ impl Days {
         let room = usize::from(list.width).saturating_sub(1);
         let keys = changes.iter().map(|change| width(&change.key)).max().unwrap_or(0).max(5).min(room / 3) + 1;
         let names = changes.iter().map(|change| plain(&change.columns).width()).max().unwrap_or(0);
-        let names = if room >= 70 { names.clamp(7, room / 4) + 2 } else { 0 };
-        let widest = changes.iter().map(|change| width(&change.sides[0])).max().unwrap_or(0);
-        let side = (room.saturating_sub(keys + names + 4) / 2).min(widest.max(6));
+        let names = if room >= 70 { names.clamp(7, room / 3 - 4) + 2 } else { 0 };
+        let most = room.saturating_sub(keys + names + 4) / 2;
+        let widest = changes.iter().map(|change| width(&change.within(most)[0])).max().unwrap_or(0);
+        let side = most.min(widest.max(6));
         let lay_out = |key: Spans, columns: Spans, [before, after]: [Spans; 2], between: &str| {
             let columns =
                 [fit(columns, names.saturating_sub(2)), vec![plain(if names > 0 { "  " } else { "" })]].concat();
@@ -75,7 +84,7 @@ impl Days {
         canvas.line(header, 0, [vec![plain(" ")], lay_out(key, columns, [before, after], "   ")].concat());
         canvas.list(list, focus.on(KEYS), cursor, detail.keys.len(), |position| {
             changes.get(position - window.start).map_or(Spans::new(), |change| {
-                lay_out(change.key.clone(), vec![span(&change.columns, theme.faint())], change.sides.clone(), " → ")
+                lay_out(change.key.clone(), vec![span(&change.columns, theme.faint())], change.within(most), " → ")
             })
         });
         if let Some(change) = changes.get(cursor.index - window.start).filter(|_| names == 0) {
@@ -96,7 +105,7 @@ impl Detail {
         };
         columns.sort_by_key(|&at| Some(at) != session.status);
         columns.truncate(12);
-        let mut sides = [Spans::new(), Spans::new()];
+        let (mut sides, mut growing) = ([Spans::new(), Spans::new()], Vec::new());
         for (index, &at) in columns.iter().enumerate() {
             let text = |version: &Version<'_>| schema.text(&schema.split(version.row.text), at).map(String::from);
             let cell = |version: Option<&Version<'_>>| version.map(|version| session.cell(version.row.text, at, theme));
@@ -107,20 +116,28 @@ impl Detail {
             for (side, cell) in sides.iter_mut().zip(cells).filter_map(|(side, cell)| Some((side, cell?))) {
                 side.extend((index > 0).then(|| span(", ", theme.faint())).into_iter().chain(cell));
             }
+            growing.push(sides.clone());
         }
         let (sign, empty) = match day.effect() {
             DayEffect::New => ("+ ", ["new", ""]),
             DayEffect::Changed => ("~ ", ["the same", "the same"]),
             DayEffect::Deleted => ("- ", ["", "deleted"]),
         };
-        for (side, words) in sides.iter_mut().zip(empty).filter(|(side, _)| side.is_empty()) {
+        growing.extend(columns.is_empty().then_some(sides));
+        for (side, words) in
+            growing.iter_mut().flat_map(|sides| sides.iter_mut().zip(empty)).filter(|(side, _)| side.is_empty())
+        {
             side.push(span(words, theme.faint().italic()));
         }
         let key = vec![
             span(sign, effect_styles(theme)[day.effect() as usize].bold()),
             plain(schema.key_label(chain.any_row()?.text)),
         ];
-        Some(Change { key, columns: columns.iter().map(|&at| schema.name(at)).collect::<Vec<_>>().join(", "), sides })
+        Some(Change {
+            key,
+            columns: columns.iter().map(|&at| schema.name(at)).collect::<Vec<_>>().join(", "),
+            sides: growing,
+        })
     }
 }
 

@@ -119,13 +119,13 @@ impl Days {
         let widths: [usize; 4] = std::array::from_fn(|at| {
             grouped(most[at]).len().max(titles[at].len()) + 1 + usize::from(inner.width >= 50)
         });
-        let count = if 13 + widths.iter().sum::<usize>() > inner.width.into() { 3 } else { 4 };
+        let count = if 14 + widths.iter().sum::<usize>() > inner.width.into() { 3 } else { 4 };
         let (header, list) = split_top(inner, 1);
         let heading = (0..count).flat_map(|at| fit_right(vec![span(titles[at], theme.faint().bold())], widths[at]));
         canvas.line(
             header,
             0,
-            fit(vec![span("  date", theme.faint().bold())], 12).into_iter().chain(heading).collect(),
+            fit(vec![span("   date", theme.faint().bold())], 13).into_iter().chain(heading).collect(),
         );
 
         let mut cursor = self.cursors[LIST];
@@ -133,12 +133,12 @@ impl Days {
         canvas.list(list, focus.on(LIST), &mut cursor, len, |_| match rows.next() {
             None => Spans::new(),
             Some(Row::Waiting(batch)) => {
-                vec![span(format!("◷{}", batch.date), theme.warning()), span("  waiting · m merges it", theme.faint())]
+                vec![span(format!("◷ {}", batch.date), theme.warning()), span("  waiting · m merges it", theme.faint())]
             }
             Some(Row::Day(day)) => {
                 let ink = if day.date > session.as_of { theme.faint() } else { Style::new() };
                 let (sign, note) = flag(day, theme);
-                let mut spans = vec![sign, span(day.date.to_string(), ink)];
+                let mut spans = vec![sign, plain(" "), span(day.date.to_string(), ink)];
                 if day.is_missing() {
                     return [spans, vec![plain("  "), note]].concat();
                 }

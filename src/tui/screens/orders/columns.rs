@@ -9,6 +9,8 @@ pub const GAP: usize = 2;
 const WIDEST: usize = 28;
 /// A column with less room than this is left for scrolling to.
 const NARROWEST: usize = 9;
+/// Nor is one as narrow as this shown in part: half a date or a number says nothing.
+const NEVER_CUT: usize = 14;
 
 pub struct Columns {
     pub all: Vec<Column>,
@@ -85,7 +87,7 @@ impl Columns {
         }
         for &index in shown.iter().filter(|&&index| index >= self.scrolled) {
             let (wanted, left) = (width_of(index), room.saturating_sub(GAP));
-            let is_cramped = left < wanted && (left < NARROWEST || wanted <= "2019-02-03".len());
+            let is_cramped = left < wanted && (left < NARROWEST || wanted <= NEVER_CUT);
             if left == 0 || is_cramped && index != self.cursor {
                 break;
             }

@@ -11,7 +11,7 @@ use crate::query::browse::{History, Search};
 use crate::store::Table;
 use crate::tui::screens::Focus;
 use crate::tui::session::Session;
-use crate::tui::text::{Spans, differing, duration, fit, marked, plain, span, spread, width};
+use crate::tui::text::{Spans, clip, differing, duration, fit, marked, plain, span, spread, value, width};
 use crate::tui::widgets::{Canvas, Sheet, Target, inset};
 
 struct Comparison<'a> {
@@ -23,6 +23,7 @@ struct Comparison<'a> {
     new: usize,
     /// The width of the columns' names.
     names: usize,
+    is_focused: bool,
 }
 
 impl Orders {
@@ -52,7 +53,8 @@ impl Orders {
             let schema = table.schema();
             let names = schema.data.iter().map(|&at| plain(schema.name(at)).width()).max().unwrap_or(0);
             let (search, names) = (self.search.as_deref(), names.min(sheet.room * 2 / 5));
-            Comparison { table, history, session, search, old, new, names }.write(&mut sheet);
+            Comparison { table, history, session, search, old, new, names, is_focused: focus.pane == FIELDS }
+                .write(&mut sheet);
         }
         for (place, flaw) in history.malformed.iter().take(20) {
             sheet.section("malformed row");
@@ -176,7 +178,7 @@ impl Comparison<'_> {
             let verdict = verdicts[usize::from(sheet.room < 48)].clone();
             let code = span(code_of(version), if version == self.new { Style::new() } else { theme.faint() });
             let room = sheet.room.saturating_sub(number.width() + verdict.width());
-            sheet.say([vec![number], crate::tui::text::clip(vec![code], room), vec![verdict]].concat());
+            sheet.say([vec![number], clip(vec![code], room), vec![verdict]].concat());
             if schema.code_verifies(&fields) == Some(false) {
                 sheet.say(vec![span("   its md5 is ", theme.bad()), plain(schema.code_of(&fields).to_string())]);
             }
@@ -201,10 +203,9 @@ impl Comparison<'_> {
                 (false, hashed, _) => warning(format!("{hashed} changed but the code did not")),
             });
         }
-        let hashed = schema.hashed_text(&schema.split(self.row(self.new)));
-        sheet.say(
-            [vec![span("md5 of ", theme.faint())], marked(Some(&hashed), &[], theme.accent(), Style::new(), theme)]
-                .concat(),
-        );
+        let hashed = value(Some(&schema.hashed_text(&schema.split(self.row(self.new)))), theme.accent(), theme);
+        // A wide table's would push all else out of sight.
+        let hashed = if self.is_focused { hashed } else { clip(hashed, sheet.room.saturating_sub(8) * 3 / 2) };
+        sheet.say([vec![span("md5 of ", theme.faint())], hashed].concat());
     }
 }

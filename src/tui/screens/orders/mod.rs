@@ -179,6 +179,11 @@ impl Orders {
         }
     }
 
+    /// Whether the user has chosen the selected key, and it is not merely the first.
+    pub fn is_explored(&self) -> bool {
+        self.cursors[KEYS].index > 0 || self.search.is_some()
+    }
+
     pub fn selected_key(&self) -> Option<Key> {
         self.listing.key(self.cursors[KEYS].index)
     }

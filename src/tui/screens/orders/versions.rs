@@ -100,11 +100,7 @@ impl Orders {
         let (table, versions, stint) = (self.listing.catalog().table(), &history.versions, history.versions[number]);
         let (schema, row) = (table.schema(), table.row_at(stint.place).text);
         let colour = session.colour(row, number, theme);
-        let glyph = if self.mark == Some(number) {
-            span("◆", theme.warning())
-        } else {
-            span(if stint.start == stint.end { "○" } else { "●" }, colour)
-        };
+        let mark = span(if self.mark == Some(number) { "◆" } else { " " }, theme.warning());
         let ink = if stint.start > self.moment { theme.faint() } else { Style::new() };
 
         let skipped =
@@ -134,7 +130,7 @@ impl Orders {
         let changed: Vec<_> = changed.into_iter().flatten().map(|at| schema.name(at)).collect();
         let code: String = schema.shown_code(&schema.split(row)).chars().take(8).collect();
         [
-            vec![glyph, span(format!(" v{}", number + 1), theme.faint())],
+            vec![mark, span(format!("v{}", number + 1), colour.bold())],
             dates,
             session.status.map(|at| session.cell(row, at, theme)).unwrap_or_default(),
             vec![span(length, theme.faint())],

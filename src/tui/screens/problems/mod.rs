@@ -13,7 +13,7 @@ pub use detail::differing_columns;
 
 use super::Focus;
 use crate::audit::{self, Kind, Problem, Tally};
-use crate::model::Moment;
+use crate::model::{Key, Moment};
 use crate::query::browse::Catalog;
 use crate::tui::app::App;
 use crate::tui::jobs::{Slot, discard};
@@ -78,6 +78,20 @@ impl Problems {
         self.cursors[pane].go(step, [len, usize::MAX][pane]);
         if pane == LIST {
             self.cursors[DETAIL] = Cursor::default();
+        }
+    }
+
+    /// Selects the key's first problem, unless it has none or one is selected already.
+    pub fn select_key(&mut self, key: &Key) {
+        let Some(found) = &self.found else { return };
+        let key_of = |problem: &Problem| problem.rows.first().map(|&row| found.catalog.key_at(row));
+        let in_kind = |(kind, ..): (Kind, u64, &[Problem])| {
+            let wanted = (kind, Some(key.clone()));
+            found.listed.binary_search_by_key(&wanted, |problem| (problem.kind, key_of(problem))).ok()
+        };
+        let index = found.tally.by_kind().find_map(in_kind);
+        if let Some(index) = index.filter(|_| self.selected().and_then(key_of).as_ref() != Some(key)) {
+            self.go(LIST, Move::To(index));
         }
     }
 
