@@ -37,6 +37,8 @@ pub enum Request {
 pub struct App {
     pub theme: Theme,
     pub has_mouse: bool,
+    /// Where the paths that the user types start from.
+    pub directory: PathBuf,
     pub requests: Vec<Request>,
     pub(super) jobs: Jobs,
     messages: Receiver<Message>,
@@ -84,6 +86,7 @@ impl App {
         let mut app = Self {
             theme: Theme::Dark,
             has_mouse: true,
+            directory: PathBuf::new(),
             requests: Vec::new(),
             jobs: Jobs::new(sender),
             messages,

@@ -137,11 +137,11 @@ fn write_plan(plan: &Plan, batch: &Batch, page: &mut Page, theme: Theme) {
     page.say(counts_line(&plan.batch.counts, theme));
     plan.refusals.iter().for_each(|refusal| page.refuse(refusal, theme));
     if plan.batch.late {
-        let later = plan.report.describe_later_days().unwrap_or("no later day".into());
-        page.say(vec![
-            span("! ", theme.warning()),
-            span(format!("This batch is late. It also changes {later}"), theme.warning()),
-        ]);
+        let later = plan
+            .report
+            .describe_later_days()
+            .map_or("No later day changes".into(), |days| format!("It also changes {days}"));
+        page.say(vec![span("! ", theme.warning()), span(format!("This batch is late. {later}"), theme.warning())]);
     }
     page.gap();
     let samples = plan.report.samples.chunk_by(|a, b| a.effect == b.effect).flat_map(|same| same.iter().take(SAMPLES));

@@ -8,7 +8,7 @@ use crate::tui::app::App;
 use crate::tui::jobs::Slot;
 use crate::tui::overlays::Page;
 use crate::tui::screens::effect_styles;
-use crate::tui::text::{Spans, plain, span};
+use crate::tui::text::{Spans, clip, plain, span};
 use crate::tui::theme::Theme;
 use crate::wording::{counted, grouped};
 
@@ -98,7 +98,7 @@ impl App {
                 let (run, theme, is_undo) = (&reversal.run, app.theme, direction == Direction::Undo);
                 let mut page =
                     Page::new(format!("{} run {}, the {}", if is_undo { "Undo" } else { "Redo" }, run.id, run.action));
-                page.say(vec![span(format!("Made by {} at {} UTC", run.user, run.at), theme.faint())]);
+                page.row(clip(vec![span(format!("Made at {} UTC by {}", run.at, run.user), theme.faint())], 70));
                 if let Some(batch) = run.batch() {
                     page.say(vec![span(
                         format!("{}, {}", batch.mode, counted(batch.counts.read, "row")),

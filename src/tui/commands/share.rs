@@ -15,7 +15,7 @@ use crate::query::export::{cells, column_names};
 use crate::store::Table;
 use crate::tui::app::{App, Request};
 use crate::tui::jobs::Slot;
-use crate::tui::overlays::{Item, Picker, Purpose, path_of};
+use crate::tui::overlays::{Item, Picker, Purpose};
 use crate::tui::screens::{DayRow, Screen};
 use crate::tui::text::{clip, plain, span};
 use crate::wording::counted;
@@ -184,7 +184,7 @@ impl App {
 
     pub(in crate::tui) fn export(&mut self, typed: &str) -> Result<()> {
         let name = if typed.is_empty() { self.export_name() } else { typed.into() };
-        let path = path_of(&name);
+        let path = self.path_of(&name);
         let format =
             FORMATS.iter().find(|(ending, _)| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending)));
         let &(_, format) = format

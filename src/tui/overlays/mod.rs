@@ -12,7 +12,7 @@ use tui_input::{Input, InputRequest};
 
 pub use page::Page;
 pub use picker::{Item, Picker};
-pub use prompt::{Prompt, Purpose, path_of};
+pub use prompt::{Prompt, Purpose};
 
 use super::app::App;
 use super::chrome::{hint, progress_bar};

@@ -146,7 +146,7 @@ impl App {
             Purpose::AsOf => self.read_date(text).map(|moment| self.travel_to(moment)).map_err(in_place),
             Purpose::Export => self.export(text).map_err(in_place),
             Purpose::Extract(_) if text.is_empty() => Ok(()),
-            Purpose::Extract(date) => self.preview_extract(path_of(text), date).map_err(in_place),
+            Purpose::Extract(date) => self.preview_extract(self.path_of(text), date).map_err(in_place),
         };
         if let Err(mistake) = accepted {
             self.overlay = Some(Overlay::Prompt(Prompt { mistake: Some(mistake), is_refused: true, ..prompt }));
@@ -166,9 +166,10 @@ impl App {
         *self.pane() = 0;
         self.ask(purpose);
     }
-}
 
-/// A typed path, with `~` as a shell would read it.
-pub fn path_of(text: &str) -> PathBuf {
-    text.strip_prefix("~/").zip(std::env::home_dir()).map_or(text.into(), |(rest, home)| home.join(rest))
+    /// A typed path, with `~` as a shell would read it.
+    pub(in crate::tui) fn path_of(&self, text: &str) -> PathBuf {
+        let in_home = text.strip_prefix("~/").zip(std::env::home_dir());
+        in_home.map_or_else(|| self.directory.join(text), |(rest, home)| home.join(rest))
+    }
 }

@@ -51,7 +51,7 @@ impl Cursor {
         let margin = usize::from(height > 6);
         self.top =
             self.top.min(self.index.saturating_sub(margin)).max((self.index + 1 + margin).saturating_sub(self.height));
-        self.top = self.top.min(len.saturating_sub(self.height));
+        self.top = self.top.min(len.saturating_sub(self.height)).min(self.index);
         self.top..len.min(self.top + self.height)
     }
 

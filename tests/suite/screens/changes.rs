@@ -1,0 +1,104 @@
+//! Changing a table from the explorer, and noticing when another process does.
+
+use super::{Explorer, HEADER, ORDERS, warehouse};
+use crate::support::files_below;
+
+#[test]
+fn a_preview_writes_nothing_and_enter_merges_and_undoes() {
+    let sandbox = warehouse();
+    let (files, rows) = (files_below(&sandbox.path("")), || sandbox.rows(&format!("export {ORDERS} --all")));
+    let (before, mut explorer) = (rows(), Explorer::open(&sandbox, ORDERS));
+    explorer.press("G m Down Enter").shows(&["1 new   1 changed   0 deleted"]).press("Esc u Esc 2 G b Esc 1");
+    assert!(files == files_below(&sandbox.path("")));
+
+    explorer.press("m Down Enter Enter").shows(&[
+        "merged 2019-02-08: 1 new, 1 changed",
+        "8 orders",
+        "▶ 010",
+        "1 batch waiting",
+    ]);
+    let after = rows();
+    assert_eq!(after.len(), before.len() + 2);
+    explorer.press("u Enter").shows(&["undid run 8", "7 orders", "2 batches waiting"]);
+    assert_eq!(rows(), before);
+    explorer.press("U Enter").shows(&["redid run 8"]);
+    assert_eq!(rows(), after);
+}
+
+#[test]
+fn a_missing_day_is_filled_and_the_preview_names_later_days() {
+    let sandbox = warehouse();
+    sandbox.write("staging/2019-02-05.csv", format!("{HEADER}010,2019-02-05,订单支付,\n9,2019-02-06,订单创建,nine\n"));
+    let mut explorer = Explorer::open(&sandbox, ORDERS);
+    explorer.press("2 j j").shows(&["× 2019-02-05  no merge"]).press("m").shows(&["1 later day: 2019-02-06 (1 key)"]);
+    explorer.press("Enter").shows(&["▶  2019-02-05", "run 8 late, incremental, 2 rows"]);
+    assert_eq!(sandbox.rows(&format!("history {ORDERS} 010")).len(), 3);
+}
+
+#[test]
+fn bad_input_appears_on_the_screen_and_changes_nothing() {
+    let sandbox = warehouse();
+    sandbox.write("bad_2019-02-09.csv", format!("{HEADER}001,2019-02-09,订单完成,\n002,short\n"));
+    let before = files_below(&sandbox.path(""));
+    let mut explorer = Explorer { size: (160, 48), ..Explorer::open(&sandbox, ORDERS) };
+    explorer.press("m another Enter nowhere.csv Enter").shows(&["no such file"]);
+    explorer
+        .press("Esc m another Enter bad_2019-02-09.csv Enter")
+        .shows(&["Nothing was changed", "bad_2019-02-09.csv:3"]);
+    explorer.press("Enter j").shows(&["▶ 002"]);
+    assert!(before == files_below(&sandbox.path("")));
+}
+
+#[test]
+fn a_guard_refuses_in_the_preview() {
+    let sandbox = warehouse();
+    sandbox.ok(&format!("init {ORDERS} --mode full"));
+    let before = files_below(&sandbox.path(""));
+    Explorer::open(&sandbox, ORDERS).press("m Down Enter").shows(&["6 deleted", "✗", "--force"]).press("Enter");
+    assert!(before == files_below(&sandbox.path("")));
+}
+
+#[test]
+fn another_processs_merge_is_noticed_and_spoils_an_older_preview() {
+    let sandbox = warehouse();
+    let mut explorer = Explorer::open(&sandbox, ORDERS);
+    explorer.press("& versions>=2 Enter G m Enter");
+    sandbox.ok(&format!("merge {ORDERS} --date 2019-02-08"));
+    explorer.press("Enter").shows(&["Nothing was changed"]).press("Esc");
+    assert_eq!(sandbox.rows(&format!("log {ORDERS}")).len(), 8);
+    explorer.app.look_for_changes();
+    explorer.app.settle();
+    explorer.shows(&["another process changed the table", "7 of 8 orders", "▶ 010"]);
+}
+
+#[test]
+fn two_keys_from_launch_reach_a_duplicates_cause_and_lines() {
+    let sandbox = warehouse();
+    let problem = &sandbox.run("check warehouse/hive.db/duplicates --format json").objects()[0];
+    let (cause, row) = (problem["cause"].as_str().unwrap(), &problem["rows"][0]);
+    let location = format!("{}:{}", row["file"].as_str().unwrap(), row["line"]);
+    let mut explorer = Explorer { size: (200, 48), ..Explorer::open(&sandbox, "warehouse") };
+    explorer.press("3 Enter").shows(&[cause, &location]);
+}
+
+#[test]
+fn a_repair_mends_what_the_data_decides_and_can_be_undone() {
+    let (sandbox, table) = (warehouse(), "warehouse/hive.db/overlap");
+    let mut explorer = Explorer::open(&sandbox, table);
+    explorer.shows(&["▶!001", "inherited-start"]).press("j 3").shows(&["inherited-start · 002"]);
+    explorer.press("r Enter Enter").shows(&["No problems in this table"]);
+    sandbox.ok(&format!("check {table}"));
+    explorer.press("u Enter").shows(&["inherited-start"]);
+    assert_eq!(sandbox.run(&format!("check {table}")).code, 1);
+}
+
+#[test]
+fn an_undecided_problem_is_settled_by_choosing_a_row() {
+    let sandbox = crate::support::Sandbox::new();
+    sandbox.ok("init t --key id --columns id,status --layout flat");
+    sandbox.write("t/000000_0", "1\tpaid\t2019-02-01\t9999-12-31\n1\tlost\t2019-02-01\t9999-12-31\n2\tbroken\n");
+    let mut explorer = Explorer::open(&sandbox, "t");
+    explorer.press("3").shows(&["2 undecided"]).press("r Down Enter Enter").shows(&["1 undecided", "malformed"]);
+    assert_eq!(sandbox.rows("export t"), ["1 lost"]);
+    explorer.press("r").shows(&["Drop row #1"]).press("Enter Enter").shows(&["No problems"]);
+}
