@@ -206,3 +206,13 @@ fn a_damaged_file_is_an_error_even_where_its_reader_panics() {
     let errors: Vec<_> = (0..60).filter_map(damage).collect();
     assert!(errors.iter().any(|error| error.message().contains("do not fit together")));
 }
+
+#[test]
+fn a_readers_panic_is_not_shown() {
+    let (sandbox, mut bytes) =
+        (Sandbox::new(), fs::read(fixture("hive/hive_a2_dwd_orc_lzo/dwd_dim_user_info/000000_0")).unwrap());
+    let rows = 3..bytes.len() / 2;
+    bytes[rows].fill(0xFE);
+    sandbox.write("t/000000_0", bytes);
+    assert!(!sandbox.refused("export t", &["000000_0", "damaged"]).stderr.contains("panicked"));
+}

@@ -127,3 +127,23 @@ fn a_table_is_defined_from_an_extract_as_it_was_saved() {
     sandbox.write("rows", "001\t2019-02-01\n");
     sandbox.refused("init u --key id --from rows", &["rows:1", "not a header", "--columns"]);
 }
+
+#[test]
+fn an_option_settles_what_has_two_readings() {
+    let (columns, content) = ("id,day:date,n:double", "id;day;n\n1;01/02/2019;1.234\n");
+    assert_eq!(merged(columns, "x", content, "--dates dmy --decimal comma"), ["1 2019-02-01 1234.0"]);
+    assert_eq!(merged(columns, "x", content, "--dates mdy --decimal point"), ["1 2019-01-02 1.234"]);
+}
+
+#[test]
+fn a_staging_tables_ddl_gives_its_escapes_and_its_columns() {
+    let sandbox = with_table("tail,id:int");
+    sandbox.copy_fixture("hive/text_special_escaped_crlf", "s");
+    let merge = "merge t s/special_crlf --date 2019-03-01 --source-ddl s/ddl.sql";
+    sandbox.refused(merge, &["new: `v`"]);
+    sandbox.ok(&format!("{merge} --evolve"));
+    let inserted = std::fs::read_to_string(sandbox.path("s/inserted.jsonl")).unwrap();
+    let (rows, inserted): (_, Vec<serde_json::Value>) =
+        (sandbox.json("export t"), inserted.lines().map(|line| serde_json::from_str(line).unwrap()).collect());
+    assert!(rows.len() == inserted.len() && inserted.iter().all(|row| rows.contains(row)), "{rows:?}");
+}
