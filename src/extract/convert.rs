@@ -100,9 +100,15 @@ impl<'a> Converter<'a> {
         }
         if let Some(at) = schema.valid_from_at {
             let value = schema.value(&schema.split(row), at);
-            if value.as_deref().and_then(Moment::parse).is_none() {
+            // A time that is the open marker would end the version before it with "still open".
+            if value
+                .as_deref()
+                .filter(|time| schema.read_end(Some(time)) != Some(Moment::OPEN))
+                .and_then(Moment::parse)
+                .is_none()
+            {
                 let shown = value.map_or("NULL".into(), |value| quoted(&value));
-                let cause = format!("{shown} is not a date or a timestamp, so the version has no start");
+                let cause = format!("{shown} is not a real date or timestamp, so the version has no start");
                 return Err(self.bad(fields, at, (cause, SKIP)));
             }
         }

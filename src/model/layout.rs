@@ -1,13 +1,13 @@
 //! Which directory a version belongs in, and what a directory says about its rows.
 
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
+use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
 use super::{DateStyle, Definition, Moment};
 
 const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
-/// Of the bytes that Hive escapes in a partition value, those that a date or a timestamp can hold.
-const ESCAPED: &AsciiSet = &CONTROLS.add(b'/').add(b':');
+/// Besides control characters, Hive writes these as `%XX` in a partition's name.
+const ESCAPED: &str = "\"#%'*/:=?\\{[]^";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -61,6 +61,14 @@ pub fn partition_pair(name: &str) -> Option<(String, Option<String>)> {
     Some((decode(key), (value != NULL_PARTITION).then(|| decode(value))))
 }
 
+fn partition_name(key: &str, value: Option<&str>) -> String {
+    let escape =
+        |c: char| if c.is_ascii_control() || ESCAPED.contains(c) { format!("%{:02X}", c as u8) } else { c.into() };
+    let [key, value] = [key, value.filter(|value| !value.is_empty()).unwrap_or(NULL_PARTITION)]
+        .map(|text| text.chars().map(escape).collect::<String>());
+    format!("{key}={value}")
+}
+
 impl Definition {
     /// Reads a partition's directory, given relative to the table.
     pub fn partition(&self, directory: &str) -> Partition {
@@ -80,19 +88,18 @@ impl Definition {
 
     /// The directory where a version that ends at `end` belongs.
     pub fn directory_for(&self, end: Moment) -> String {
-        let escape = |value: &[u8]| percent_encode(value, ESCAPED).to_string();
+        let mut text = Vec::new();
         match &self.layout {
             Layout::Flat => String::new(),
             Layout::ActiveExpire { key, active, expire } => {
-                let mut text = Vec::new();
-                let value = if self.spell_end(end, &mut text) { escape(&text) } else { NULL_PARTITION.into() };
-                format!("{key}={}/{}={value}", if end.is_open() { active } else { expire }, self.end.to_lowercase())
+                let value = self.spell_end(end, &mut text).then(|| String::from_utf8_lossy(&text));
+                let state = partition_name(key, Some(if end.is_open() { active } else { expire }));
+                format!("{state}/{}", partition_name(&self.end.to_lowercase(), value.as_deref()))
             }
-            Layout::ByEnd { key, open, .. } if end.is_open() => format!("{key}={}", escape(open.as_bytes())),
+            Layout::ByEnd { key, open, .. } if end.is_open() => partition_name(key, Some(open)),
             Layout::ByEnd { key, dates, .. } => {
-                let mut text = Vec::new();
                 self.ends.written(end).date().spell(*dates, &mut text);
-                format!("{key}={}", escape(&text))
+                partition_name(key, Some(&String::from_utf8_lossy(&text)))
             }
         }
     }

@@ -226,6 +226,12 @@ fn is_plain_integer(kind: &ColumnType, text: &[u8]) -> bool {
 
 fn check_names(definition: &Definition) -> Result<()> {
     let end = (!definition.layout.stores_end_in_row()).then_some(&definition.end);
+    if let Some(name) = end.filter(|name| name.starts_with(['_', '.'])) {
+        return Err(Error::new(format!(
+            "`{name}` cannot name partitions, because Hive skips directories that start so"
+        ))
+        .hint("choose another --end, or `--layout flat`"));
+    }
     let mut seen = HashSet::new();
     for name in definition.columns.iter().map(|column| &column.name).chain(end) {
         if name.is_empty() {

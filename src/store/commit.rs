@@ -164,6 +164,7 @@ impl Writer {
             refuse_if_changed(table)?;
             let prepared = prepare(&stage, &mut state)?;
             let intent = record_files(&stage, &mut state);
+            intent.check_names(&self.root)?;
             let as_json = |json: serde_json::Result<Vec<u8>>| [json.map(Cow::Owned).map_err(Error::new)];
             stage.write(&Intent::file_name(state.generation), as_json(serde_json::to_vec(&intent)))?;
             let next_state =

@@ -47,17 +47,23 @@ impl Intent {
             result => result.at_path(&path)?,
         };
         let mut intent: Self = serde_json::from_slice(&bytes).map_err(|cause| damaged(&path, cause))?;
-        let names = intent.additions.iter().flat_map(|addition| [&addition.staged, &addition.path]);
-        let leaves = |name: &&String| name.split('/').any(|part| matches!(part, "" | ".."));
-        if let Some(name) = names.chain(intent.removals.iter().map(|removal| &removal.path)).find(leaves) {
-            return Err(damaged(&path, format!("`{name}` is not inside the table")));
-        }
+        intent.check_names(root)?;
         intent.removals.retain(|removal| {
             let read =
                 || File::open(root.join(&removal.path)).and_then(|file| Bytes::of_file(&file, file.metadata()?.len()));
             removal.digest.as_ref().is_none_or(|wanted| read().is_ok_and(|bytes| Removal::digest_of(&bytes) == *wanted))
         });
         Ok(Some(intent))
+    }
+
+    /// The names come from files that anyone who can write the table could have edited.
+    pub fn check_names(&self, root: &Path) -> Result<()> {
+        let names = self.additions.iter().flat_map(|addition| [&addition.staged, &addition.path]);
+        let leaves = |name: &&String| name.split('/').any(|part| matches!(part, "" | ".."));
+        match names.chain(self.removals.iter().map(|removal| &removal.path)).find(leaves) {
+            Some(name) => Err(damaged(&root.join(OWN_DIRECTORY), format!("`{name}` is not inside the table"))),
+            None => Ok(()),
+        }
     }
 
     /// Makes the directories that the new files need, and adds them to `made`, outermost first.

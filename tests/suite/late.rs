@@ -129,8 +129,10 @@ fn a_feed_makes_chains_from_instants_in_any_order() {
     stage(&sandbox, 3, &["2 b 2020-01-01T09:00:00+08:00 U"]);
     sandbox.refused("merge t in/2020-01-03.tsv", &["2020-01-03.tsv:1", "an earlier batch", "--on-conflict last"]);
     sandbox.refused("merge t in/2020-01-03.tsv --mode full", &["no full batches"]);
-    stage(&sandbox, 3, &["2 b  U"]);
-    sandbox.refused("merge t in/2020-01-03.tsv", &["column at", "no start"]);
+    for row in ["2 b  U", "2 b 9999-12-31 U"] {
+        stage(&sandbox, 3, &[row]);
+        sandbox.refused("merge t in/2020-01-03.tsv", &["column at", "no start"]);
+    }
 }
 
 #[test]

@@ -228,3 +228,13 @@ fn a_file_with_no_change_in_its_range_is_not_rewritten() {
     let after = files_below(&sandbox.path("t/dp=expire"));
     assert!(after.len() == 2 && before.iter().all(|(path, bytes)| after.get(path) == Some(bytes)));
 }
+
+#[test]
+fn any_name_for_the_end_gives_partitions_that_hive_reads() {
+    let sandbox = table("--columns id,v --end '失效/day'");
+    merge(&sandbox, 1, &["1 a"], "");
+    merge(&sandbox, 2, &["1 b"], "");
+    assert!(sandbox.path("t/dp=expire/失效%2Fday=2020-01-02").is_dir());
+    assert_eq!(sandbox.json("history t 1")[0]["失效/day"], "2020-01-02");
+    sandbox.refused("init u --key id --columns id,v --end _valid_to", &["Hive skips"]);
+}
