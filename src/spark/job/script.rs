@@ -1,0 +1,285 @@
+//! The merge as a file for `spark-sql`.
+//!
+//! The result is kept in a table of its own, and marked once the guards have accepted it. Only a marked result is
+//! ever copied over the table's partitions, and a job that finds one finishes that copy before it does anything else.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+
+use super::ddl::{no_hive_table, partition};
+use super::quote::{self, TableName, text};
+use super::rows::{Columns, decoded};
+use super::wire::Rules;
+use crate::error::{Error, Result};
+use crate::model::{DateStyle, Ends, FileFormat, Layout, Moment, Schema};
+use crate::store::Table;
+
+const DATE: &str = "${hivevar:date}";
+const NOTHING: &str = "'SELECT 1 WHERE false'";
+/// Linux allows an argument 128 KiB, and Spark gives the shell the whole command as one.
+const LONGEST_RULES: usize = 120_000;
+/// Any other byte in a path could mean something to the shell, to `--files` or to the SQL client.
+const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-');
+
+pub struct Job {
+    pub name: TableName,
+    pub source: Source,
+    pub rules: Rules,
+    /// This program, which Spark sends to the executors.
+    pub program: PathBuf,
+}
+
+pub struct Source {
+    /// A variable of the job, if `None`.
+    pub table: Option<TableName>,
+    /// The column with each row's batch date, in a table that has many batches.
+    pub partition: Option<String>,
+}
+
+impl Job {
+    pub fn script(&self, table: &Table) -> Result<String> {
+        refuse_uncovered(table)?;
+        let (schema, ready) = (table.schema(), self.name.with_suffix("__lalian_ready"));
+        let columns = Columns::of(schema)?;
+        let create = format!(
+            "CREATE TABLE IF NOT EXISTS {} (\n  lalian_kind string, lalian_note string, lalian_line bigint,\n  {}\n) USING parquet;",
+            ready.sql(),
+            columns.with_types()
+        );
+        let write = self.write(schema, &columns, &ready);
+        let parts = [
+            self.header(),
+            self.checks(schema, &columns)?,
+            self.views(schema, &columns)?,
+            format!("-- Finish a job that died while it wrote the table.\n{create}\n{}", results(&columns, &ready)),
+            write.clone(),
+            format!("-- Merge, into a table of its own.\n{create}\n{}", self.merge(&columns, &ready)?),
+            format!("-- Write the table.\n{write}\nSELECT get_json_object(lalian_verdict, '$.counts');\n"),
+        ];
+        Ok(parts.join("\n\n"))
+    }
+
+    fn header(&self) -> String {
+        let Rules { mode, force, last_wins, .. } = self.rules;
+        let flags = [force.then_some(", past the guards"), last_wins.then_some(", with conflicts in file order")];
+        let (name, flags) = (self.name.plain(), flags.into_iter().flatten().collect::<String>());
+        let program = percent_encode(self.program.as_os_str().as_bytes(), ENCODED);
+        let source = if self.source.table.is_none() { " --hivevar source=DATABASE.TABLE" } else { "" };
+        format!(
+            "-- Merges one {mode} batch into {name}{flags}. Printed by `lalian sql`, for Spark 4.
+-- Save it as merge.sql, and run it once at a time. After any failure, run it again.
+--
+--   spark-sql --files file://{program} --hivevar date=YYYY-MM-DD{source} -f merge.sql
+
+-- No value turns into NULL, and no file is passed over, without an error.
+SET spark.sql.ansi.enabled=true;
+SET spark.sql.files.ignoreCorruptFiles=false;
+SET spark.sql.files.ignoreMissingFiles=false;
+-- Hive leaves the directory _lalian in a table that it overwrites.
+SET spark.sql.hive.convertInsertingUnpartitionedTable=false;
+DECLARE OR REPLACE lalian_date date DEFAULT try_cast('{DATE}' AS date);
+DECLARE OR REPLACE lalian_accepted date;
+DECLARE OR REPLACE lalian_verdict string;
+DECLARE OR REPLACE lalian_step string;"
+        )
+    }
+
+    fn source_table(&self) -> String {
+        self.source.table.as_ref().map_or("IDENTIFIER('${hivevar:source}')".into(), TableName::sql)
+    }
+
+    fn checks(&self, schema: &Schema, columns: &Columns<'_>) -> Result<String> {
+        let (target, keys) = (self.name.sql(), columns.partition_keys.join(", "));
+        let row_type = |selected: String, table: &str| {
+            format!(
+                "FROM (SELECT lower(typeof(first(struct(*)))) AS found FROM (SELECT {selected} FROM {table} WHERE false))"
+            )
+        };
+        let stored = row_type(if keys.is_empty() { "*".into() } else { format!("* EXCEPT ({keys})") }, &target);
+        let batch_key = self.source.partition.as_deref().map(quote::name).transpose()?;
+        let known = [columns.data()].into_iter().chain(batch_key).collect::<Vec<_>>().join(", ");
+        let others = row_type(format!("* EXCEPT ({known})"), &self.source_table());
+        let (name, expected) = (self.name.plain(), text(&columns.row_type()));
+        let mut sql = format!(
+            "-- Check the date and the columns.
+SELECT raise_error('lalian: the job has no date. Hint: give it as --hivevar date=YYYY-MM-DD')
+WHERE NOT (CAST(lalian_date AS string) <=> '{DATE}' AND year(lalian_date) < 9999);
+SELECT raise_error('lalian: {name} has the columns ' || found || ', not ' || {expected}
+  || '. Hint: define it with `lalian init TABLE --ddl FILE`, and print the job again')
+{stored}
+WHERE found <> {expected};
+SELECT raise_error('lalian: the source has columns that the table lacks: ' || found
+  || '. Hint: name a column of batch dates with --source-partition, and leave out any other with a view')
+{others}
+WHERE found <> 'struct<>';"
+        );
+        if schema.layout != Layout::Flat {
+            sql += &format!(
+                "\n-- A partition that the metastore lacks would be overwritten unread.\nMSCK REPAIR TABLE {target};"
+            );
+        }
+        Ok(sql)
+    }
+
+    fn views(&self, schema: &Schema, columns: &Columns<'_>) -> Result<String> {
+        // Dates of one style sort as text.
+        let recent =
+            columns.partition_keys.last().zip(partition(schema, Moment::OPEN).pop()).map(|(key, (_, open))| {
+                let (key, closed) = (format!("CAST({key} AS string)"), closed_value(schema));
+                format!("\nWHERE {key} >= {closed} OR {key} <=> {}", literal(open.as_deref()))
+            });
+        let of_date = self.source.partition.as_deref().map(quote::name).transpose()?.map(|key| {
+            format!(
+                "\nWHERE CAST({key} AS string) IN (CAST(lalian_date AS string), date_format(lalian_date, 'yyyyMMdd'))"
+            )
+        });
+        // Where only ignored columns tell a key's rows apart, the last is kept.
+        let needs_order = self.rules.last_wins || !schema.ignore.is_empty();
+        let mut sql = format!(
+            "-- The rows that the batch can change, and the batch, as text.
+CREATE OR REPLACE TEMPORARY VIEW lalian_stored AS SELECT\n  {}\nFROM {}{};
+CREATE OR REPLACE TEMPORARY VIEW lalian_source AS SELECT\n  {}\nFROM {}{};",
+            columns.stored(),
+            self.name.sql(),
+            recent.unwrap_or_default(),
+            columns.source(needs_order),
+            self.source_table(),
+            of_date.as_deref().unwrap_or_default(),
+        );
+        if of_date.is_some() && !self.rules.force {
+            sql += "
+SELECT raise_error('lalian: the source has no row of ' || lalian_date || '. Hint: check that the batch has arrived')
+WHERE NOT EXISTS (SELECT 1 FROM lalian_source);";
+        }
+        Ok(sql)
+    }
+
+    fn merge(&self, columns: &Columns<'_>, ready: &TableName) -> Result<String> {
+        let (rules, file) = (self.rules.encode()?, self.program.file_name().unwrap_or_default().to_string_lossy());
+        if rules.len() > LONGEST_RULES {
+            return Err(Error::new("the table has more columns than the job's command can hold")
+                .hint("merge it with `lalian merge`"));
+        }
+        if percent_encode(file.as_bytes(), ENCODED).to_string() != file {
+            return Err(Error::new("Spark cannot run a program of this name").at(file).hint("name it `lalian`"));
+        }
+        let (sent, plain, (received, values)) = (columns.sent(), columns.plain_key(), columns.received());
+        let (ready, note) = (ready.sql(), decoded("note"));
+        // Spark runs a task on each core already.
+        let pipe = |step| format!("'RAYON_NUM_THREADS=2 ./{file} pipe {step} {DATE} {rules}'");
+        Ok(format!(
+            "INSERT INTO {ready}
+SELECT kind, {note}, CAST(line AS bigint), {values}
+FROM (
+  SELECT TRANSFORM (side, {sent})
+  USING {}
+  AS (kind, note, {received}, line)
+  FROM (
+    SELECT * FROM (SELECT * FROM lalian_stored UNION ALL SELECT * FROM lalian_source)
+    DISTRIBUTE BY {plain} SORT BY {plain}, file, piece, place
+  )
+);
+
+-- Apply the guards. The table is still untouched.
+SET VAR lalian_verdict = (
+  SELECT TRANSFORM (kept, tallies)
+  USING {}
+  AS (verdict)
+  FROM (SELECT count_if(lalian_kind <> 'tally') AS kept, concat_ws(' ', collect_list(hex(lalian_note))) AS tallies FROM {ready})
+);
+SET VAR lalian_step = if(get_json_object(lalian_verdict, '$.refusal') IS NULL, {NOTHING}, 'DROP TABLE {ready}');
+EXECUTE IMMEDIATE lalian_step;
+SELECT raise_error(refusal) FROM (SELECT get_json_object(lalian_verdict, '$.refusal') AS refusal) WHERE refusal IS NOT NULL;
+INSERT INTO {ready} (lalian_kind, lalian_note)
+SELECT 'accepted', CAST(lalian_date AS string) WHERE get_json_object(lalian_verdict, '$.write') = 'true';",
+            pipe("merge"),
+            pipe("judge"),
+        ))
+    }
+
+    /// Copies an accepted result over the partitions, and drops it. Doing so twice is harmless.
+    fn write(&self, schema: &Schema, columns: &Columns<'_>, ready: &TableName) -> String {
+        let (target, name, ready) = (self.name.sql(), self.name.plain(), ready.sql());
+        let mut sql = format!(
+            "SET VAR lalian_accepted = (SELECT CAST(max(lalian_note) AS date) FROM {ready} WHERE lalian_kind = 'accepted');
+SELECT raise_error('lalian: the merge of ' || lalian_accepted || ' has not finished writing {name}. Hint: run the job for that date first')
+WHERE lalian_accepted <> lalian_date;\n"
+        );
+        let mut overwrite = |condition: &str, statement: String| {
+            sql += &format!(
+                "SET VAR lalian_step = if({condition},\n  {statement},\n  {NOTHING});\nEXECUTE IMMEDIATE lalian_step;\n"
+            );
+        };
+        // Partitions are named in full, so that no setting can widen an overwrite to others.
+        let spec = |end| {
+            let values = partition(schema, end).into_iter().map(|(_, value)| literal(value.as_deref()));
+            columns.partition_keys.iter().zip(values).map(|(key, value)| format!("{key} = {value}")).collect::<Vec<_>>()
+        };
+        let (insert, open) = (format!("INSERT OVERWRITE TABLE {target}"), spec(Moment::OPEN).join(", "));
+        let mut into_open = insert.clone();
+        if let Some(end) = columns.partition_keys.last() {
+            let mut closed = spec(Moment::today());
+            closed.pop();
+            closed.push(format!("{end} = '"));
+            let before = statement(&format!("{insert} PARTITION ({}", closed.join(", ")));
+            // Closed versions go first. Until the open ones follow, a reader sees some twice, and misses none.
+            overwrite(
+                &format!("lalian_accepted IS NOT NULL AND EXISTS (SELECT 1 FROM {ready} WHERE lalian_kind = 'closed')"),
+                format!("{before} || {} || {}", closed_value(schema), statement("') SELECT * FROM lalian_closed")),
+            );
+            into_open += &format!(" PARTITION ({open})");
+        }
+        overwrite("lalian_accepted IS NOT NULL", statement(&format!("{into_open} SELECT * FROM lalian_open")));
+        sql + &format!("DROP TABLE {ready};")
+    }
+}
+
+/// A view of each partition's new rows. A key's versions are in one file, and in the order that the merge gave them.
+fn results(columns: &Columns<'_>, ready: &TableName) -> String {
+    let (all, key, ready) = (columns.all(), columns.key(), ready.sql());
+    let view = |kind| {
+        format!(
+            "CREATE OR REPLACE TEMPORARY VIEW lalian_{kind} AS SELECT {all}
+FROM (SELECT * FROM {ready} WHERE lalian_kind = '{kind}' DISTRIBUTE BY {key} SORT BY {key}, lalian_line);"
+        )
+    };
+    if columns.partition_keys.is_empty() { view("open") } else { ["open", "closed"].map(view).join("\n") }
+}
+
+/// The value of the partition that the job's date closes versions into.
+fn closed_value(schema: &Schema) -> String {
+    let day = if schema.ends == Ends::Inclusive { "date_sub(lalian_date, 1)" } else { "lalian_date" };
+    let pattern = match if let Layout::ByEnd { dates, .. } = schema.layout { dates } else { schema.dates } {
+        DateStyle::Dashes => "yyyy-MM-dd",
+        DateStyle::Slashes => "yyyy/MM/dd",
+        DateStyle::Compact => "yyyyMMdd",
+    };
+    format!("date_format({day}, '{pattern}')")
+}
+
+fn literal(value: Option<&str>) -> String {
+    value.map_or("NULL".into(), text)
+}
+
+/// SQL as a literal that can still be read. Its own literals are quoted already, so it has no `;` or `${`.
+fn statement(sql: &str) -> String {
+    format!("'{}'", sql.replace('\\', r"\\").replace('\'', r"\'"))
+}
+
+fn refuse_uncovered(table: &Table) -> Result<()> {
+    let schema = table.schema();
+    if schema.format == FileFormat::Csv || table.root().is_file() {
+        return Err(no_hive_table());
+    }
+    if schema.valid_from.is_some() || schema.deleted_when.is_some() {
+        return Err(Error::new("the job does not cover a change feed (--valid-from, --deleted-when)")
+            .hint("merge this table with `lalian merge`"));
+    }
+    if schema.layout == Layout::Flat && table.partitions().iter().any(|partition| !partition.directory.is_empty()) {
+        return Err(Error::new("the job does not cover a table that is partitioned by something other than its end")
+            .hint("copy the rows to a table with one of lalian's layouts"));
+    }
+    Ok(())
+}
