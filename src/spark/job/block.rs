@@ -1,5 +1,6 @@
 //! Some keys' rows as a small table and extract on the executor's disk, merged as any others are.
 
+use std::borrow::Cow;
 use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -111,20 +112,21 @@ impl<'s> Block<'s> {
             own.eq(values.iter().map(Option::as_deref))
         };
         let slot = self.written.iter().position(is_in);
-        let other = slot.is_none().then(|| self.other_partition(values));
-        let partition = other.as_ref().unwrap_or(&self.written[slot.unwrap_or(0)].partition);
+        let partition = slot.map_or_else(
+            || Cow::Owned(self.other_partition(values)),
+            |slot| Cow::Borrowed(&self.written[slot].partition),
+        );
         let stored = Row { text: &text, place: Place::default() };
-        if let Ok(version) = Version::read(schema, stored, &schema.split(&text), partition) {
-            let changed = if version.is_open() { version.start } else { version.start.max(version.end) };
-            if changed > date.end_of_day() {
-                let cause = format!("it changed on {changed}, so the batch of {date} is late, and the job takes none");
-                return Err(Error::new(cause).hint("check the date, or merge a late batch with `lalian merge`"));
-            }
-            if version.is_open() && slot != Some(0) {
-                let open = &self.written[0].partition.directory;
-                return Err(Error::new(format!("it is open, but is not in the partition {open}"))
-                    .hint("`lalian check` explains it, and `lalian repair` mends it"));
-            }
+        let version = Version::read(schema, stored, &schema.split(&text), &partition).ok();
+        let changed = version.map(|it| if it.is_open() { it.start } else { it.start.max(it.end) });
+        if let Some(changed) = changed.filter(|&changed| changed > date.end_of_day()) {
+            let cause = format!("it changed on {changed}, so the batch of {date} is late, and the job takes none");
+            return Err(Error::new(cause).hint("check the date, or merge a late batch with `lalian merge`"));
+        }
+        if slot != Some(0) && version.map(|it| it.end).or(partition.end).is_none_or(Moment::is_open) {
+            let open = &self.written[0].partition.directory;
+            return Err(Error::new(format!("it has not ended, but is not in the partition {open}"))
+                .hint("`lalian check` explains it, and `lalian repair` mends it"));
         }
         // Rows of any other partition have ended, and stay where they are.
         if let Some(slot) = slot {

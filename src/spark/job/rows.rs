@@ -72,7 +72,9 @@ impl<'s> Columns<'s> {
 
     /// The columns of a view of the stored rows, all as text.
     pub fn stored(&self) -> String {
-        let values = self.partition_keys.iter().map(|key| format!("CAST({key} AS string)"));
+        // For a text table, Spark gives the name of the directory for NULL as the value.
+        let value = |key| format!("nullif(CAST({key} AS string), '__HIVE_DEFAULT_PARTITION__')");
+        let values = self.partition_keys.iter().map(value);
         self.as_text("stored", values.chain((0..self.names.len()).map(|at| self.text_of(at, true))), true)
     }
 

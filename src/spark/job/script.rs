@@ -41,6 +41,7 @@ pub struct Source {
 impl Job {
     pub fn script(&self, table: &Table) -> Result<String> {
         refuse_uncovered(table)?;
+        self.check_program()?;
         let (schema, ready) = (table.schema(), self.name.with_suffix("__lalian_ready"));
         let columns = Columns::of(schema)?;
         let create = format!(
@@ -61,6 +62,18 @@ impl Job {
         Ok(parts.join("\n\n"))
     }
 
+    /// However it is encoded, `--files` takes a path as a list of patterns.
+    fn check_program(&self) -> Result<()> {
+        let name = self.program.file_name().unwrap_or_default().as_bytes();
+        let is_pattern = self.program.to_string_lossy().contains([',', '*', '?', '[', ']', '{', '}', '\\']);
+        if is_pattern || percent_encode(name, ENCODED).to_string().as_bytes() != name {
+            return Err(Error::new("Spark cannot send a program with this path to its executors")
+                .at(self.program.display())
+                .hint("install it under a plain one, such as /usr/local/bin/lalian"));
+        }
+        Ok(())
+    }
+
     fn header(&self) -> String {
         let Rules { mode, force, last_wins, .. } = self.rules;
         let flags = [force.then_some(", past the guards"), last_wins.then_some(", with conflicts in file order")];
@@ -69,7 +82,7 @@ impl Job {
         let source = if self.source.table.is_none() { " --hivevar source=DATABASE.TABLE" } else { "" };
         format!(
             "-- Merges one {mode} batch into {name}{flags}. Printed by `lalian sql`, for Spark 4.
--- Save it as merge.sql, and run it once at a time. After any failure, run it again.
+-- Save it as merge.sql, and run only one at a time. After any failure, run it again.
 --
 --   spark-sql --files file://{program} --hivevar date=YYYY-MM-DD{source} -f merge.sql
 
@@ -81,6 +94,7 @@ SET spark.sql.files.ignoreMissingFiles=false;
 SET spark.sql.hive.convertInsertingUnpartitionedTable=false;
 DECLARE OR REPLACE lalian_date date DEFAULT try_cast('{DATE}' AS date);
 DECLARE OR REPLACE lalian_accepted date;
+DECLARE OR REPLACE lalian_found string;
 DECLARE OR REPLACE lalian_verdict string;
 DECLARE OR REPLACE lalian_step string;"
         )
@@ -91,36 +105,39 @@ DECLARE OR REPLACE lalian_step string;"
     }
 
     fn checks(&self, schema: &Schema, columns: &Columns<'_>) -> Result<String> {
-        let (target, keys) = (self.name.sql(), columns.partition_keys.join(", "));
-        let row_type = |selected: String, table: &str| {
-            format!(
-                "FROM (SELECT lower(typeof(first(struct(*)))) AS found FROM (SELECT {selected} FROM {table} WHERE false))"
-            )
+        let (target, name, keys) = (self.name.sql(), self.name.plain(), columns.partition_keys.join(", "));
+        let find = |selected: String, table: &str| {
+            format!("SET VAR lalian_found = lower(typeof((SELECT struct({selected}) FROM {table} LIMIT 0)));")
         };
-        let stored = row_type(if keys.is_empty() { "*".into() } else { format!("* EXCEPT ({keys})") }, &target);
         let batch_key = self.source.partition.as_deref().map(quote::name).transpose()?;
         let known = [columns.data()].into_iter().chain(batch_key).collect::<Vec<_>>().join(", ");
-        let others = row_type(format!("* EXCEPT ({known})"), &self.source_table());
-        let (name, expected) = (self.name.plain(), text(&columns.row_type()));
-        let mut sql = format!(
-            "-- Check the date and the columns.
-SELECT raise_error('lalian: the job has no date. Hint: give it as --hivevar date=YYYY-MM-DD')
-WHERE NOT (CAST(lalian_date AS string) <=> '{DATE}' AND year(lalian_date) < 9999);
-SELECT raise_error('lalian: {name} has the columns ' || found || ', not ' || {expected}
-  || '. Hint: define it with `lalian init TABLE --ddl FILE`, and print the job again')
-{stored}
-WHERE found <> {expected};
-SELECT raise_error('lalian: the source has columns that the table lacks: ' || found
-  || '. Hint: name a column of batch dates with --source-partition, and leave out any other with a view')
-{others}
-WHERE found <> 'struct<>';"
-        );
+        let expected = text(&columns.row_type());
+        let mut lines = vec![
+            "-- Check the date and the columns.".into(),
+            refuse(
+                &format!("NOT (CAST(lalian_date AS string) <=> '{DATE}' AND year(lalian_date) < 9999)"),
+                "'lalian: the job has no date. Hint: give it as --hivevar date=YYYY-MM-DD'",
+            ),
+            find(if keys.is_empty() { "*".into() } else { format!("* EXCEPT ({keys})") }, &target),
+            refuse(
+                &format!("lalian_found <> {expected}"),
+                &format!(
+                    "'lalian: {name} has the columns ' || lalian_found || ', not ' || {expected} || \
+                     '. Hint: define it with `lalian init TABLE --ddl FILE`, and print the job again'"
+                ),
+            ),
+            find(format!("* EXCEPT ({known})"), &self.source_table()),
+            refuse(
+                "lalian_found <> 'struct<>'",
+                "'lalian: the source has columns that the table lacks: ' || lalian_found || \
+                 '. Hint: name a column of batch dates with --source-partition, and leave out any other with a view'",
+            ),
+        ];
         if schema.layout != Layout::Flat {
-            sql += &format!(
-                "\n-- A partition that the metastore lacks would be overwritten unread.\nMSCK REPAIR TABLE {target};"
-            );
+            lines.push("-- A partition that the metastore lacks would be overwritten unread.".into());
+            lines.push(format!("MSCK REPAIR TABLE {target};"));
         }
-        Ok(sql)
+        Ok(lines.join("\n"))
     }
 
     fn views(&self, schema: &Schema, columns: &Columns<'_>) -> Result<String> {
@@ -149,9 +166,11 @@ CREATE OR REPLACE TEMPORARY VIEW lalian_source AS SELECT\n  {}\nFROM {}{};",
             of_date.as_deref().unwrap_or_default(),
         );
         if of_date.is_some() && !self.rules.force {
-            sql += "
-SELECT raise_error('lalian: the source has no row of ' || lalian_date || '. Hint: check that the batch has arrived')
-WHERE NOT EXISTS (SELECT 1 FROM lalian_source);";
+            sql += "\nSET VAR lalian_found = (SELECT side FROM lalian_source LIMIT 1);\n";
+            sql += &refuse(
+                "lalian_found IS NULL",
+                "'lalian: the source has no row of ' || lalian_date || '. Hint: check that the batch has arrived'",
+            );
         }
         Ok(sql)
     }
@@ -161,9 +180,6 @@ WHERE NOT EXISTS (SELECT 1 FROM lalian_source);";
         if rules.len() > LONGEST_RULES {
             return Err(Error::new("the table has more columns than the job's command can hold")
                 .hint("merge it with `lalian merge`"));
-        }
-        if percent_encode(file.as_bytes(), ENCODED).to_string() != file {
-            return Err(Error::new("Spark cannot run a program of this name").at(file).hint("name it `lalian`"));
         }
         let (sent, plain, (received, values)) = (columns.sent(), columns.plain_key(), columns.received());
         let (ready, note) = (ready.sql(), decoded("note"));
@@ -189,13 +205,15 @@ SET VAR lalian_verdict = (
   AS (verdict)
   FROM (SELECT count_if(lalian_kind <> 'tally') AS kept, concat_ws(' ', collect_list(hex(lalian_note))) AS tallies FROM {ready})
 );
-SET VAR lalian_step = if(get_json_object(lalian_verdict, '$.refusal') IS NULL, {NOTHING}, 'DROP TABLE {ready}');
+SET VAR lalian_found = get_json_object(lalian_verdict, '$.refusal');
+SET VAR lalian_step = if(lalian_found IS NULL, {NOTHING}, 'DROP TABLE {ready}');
 EXECUTE IMMEDIATE lalian_step;
-SELECT raise_error(refusal) FROM (SELECT get_json_object(lalian_verdict, '$.refusal') AS refusal) WHERE refusal IS NOT NULL;
+{}
 INSERT INTO {ready} (lalian_kind, lalian_note)
 SELECT 'accepted', CAST(lalian_date AS string) WHERE get_json_object(lalian_verdict, '$.write') = 'true';",
             pipe("merge"),
             pipe("judge"),
+            refuse("lalian_found IS NOT NULL", "lalian_found"),
         ))
     }
 
@@ -203,9 +221,14 @@ SELECT 'accepted', CAST(lalian_date AS string) WHERE get_json_object(lalian_verd
     fn write(&self, schema: &Schema, columns: &Columns<'_>, ready: &TableName) -> String {
         let (target, name, ready) = (self.name.sql(), self.name.plain(), ready.sql());
         let mut sql = format!(
-            "SET VAR lalian_accepted = (SELECT CAST(max(lalian_note) AS date) FROM {ready} WHERE lalian_kind = 'accepted');
-SELECT raise_error('lalian: the merge of ' || lalian_accepted || ' has not finished writing {name}. Hint: run the job for that date first')
-WHERE lalian_accepted <> lalian_date;\n"
+            "SET VAR lalian_accepted = (SELECT CAST(max(lalian_note) AS date) FROM {ready} WHERE lalian_kind = 'accepted');\n{}\n",
+            refuse(
+                "lalian_accepted <> lalian_date",
+                &format!(
+                    "'lalian: the merge of ' || lalian_accepted || \
+                     ' has not finished writing {name}. Hint: run the job for that date first'"
+                )
+            )
         );
         let mut overwrite = |condition: &str, statement: String| {
             sql += &format!(
@@ -257,6 +280,11 @@ fn closed_value(schema: &Schema) -> String {
         DateStyle::Compact => "yyyyMMdd",
     };
     format!("date_format({day}, '{pattern}')")
+}
+
+/// Spark works this out on the driver, so the message is not buried under failed tasks.
+fn refuse(condition: &str, message: &str) -> String {
+    format!("SELECT raise_error({message})\nFROM VALUES (0) WHERE {condition};")
 }
 
 fn literal(value: Option<&str>) -> String {

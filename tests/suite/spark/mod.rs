@@ -1,8 +1,13 @@
 //! Spark and Hive. Tests that start real Spark, with two executor processes, are `#[ignore]`d, because they need
 //! Java and `spark-sql` on PATH: `cargo test --test suite spark -- --ignored --test-threads 1`.
 
+mod batches;
+mod ddl;
 mod engine;
 mod job;
+mod pipe;
+mod script;
+mod session;
 
 use std::ffi::OsString;
 use std::os::unix::fs::symlink;
