@@ -94,7 +94,7 @@ fn columns(parser: &mut Parser<'_>) -> Result<Vec<(String, String)>, ParserError
     loop {
         let is_constraint = parser.parse_keyword(Keyword::CONSTRAINT)
             || [Keyword::PRIMARY, Keyword::FOREIGN].iter().any(|&kind| parser.parse_keywords(&[kind, Keyword::KEY]));
-        let name = if is_constraint { None } else { Some(parser.parse_identifier()?.value) };
+        let name = if is_constraint { None } else { Some(parser.parse_identifier()?.value.replace("``", "`")) };
         let (mut kind, mut depth, mut is_in_type) = (String::new(), 0, true);
         let last = loop {
             let next = parser.next_token();

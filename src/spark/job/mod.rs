@@ -7,6 +7,7 @@ mod block;
 mod ddl;
 mod pipe;
 mod quote;
+mod ready;
 mod rows;
 mod script;
 mod verdict;

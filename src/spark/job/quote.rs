@@ -72,6 +72,15 @@ pub fn text(text: &str) -> String {
     literal + "'"
 }
 
+pub fn literal(value: Option<&str>) -> String {
+    value.map_or("NULL".into(), text)
+}
+
+/// SQL as a literal that can still be read. Its own literals are quoted already, so it has no `;` or `${`.
+pub fn statement(sql: &str) -> String {
+    format!("'{}'", sql.replace('\\', r"\\").replace('\'', r"\'"))
+}
+
 /// A column's type. Those that lalian only carries are as the user spelled them.
 pub fn kind(column: &Column) -> Result<String> {
     let spelled = column.kind.to_string();

@@ -60,10 +60,6 @@ impl<'s> Columns<'s> {
         list(self.schema.key_at.iter().map(|&at| self.names[at].clone()))
     }
 
-    pub fn with_types(&self) -> String {
-        list(self.names.iter().zip(&self.kinds).map(|(name, kind)| format!("{name} {kind}")))
-    }
-
     /// As Spark's `typeof` spells a row of them, in lower case.
     pub fn row_type(&self) -> String {
         let fields = self.schema.columns.iter().zip(&self.kinds).map(|(it, kind)| format!("{}:{kind}", it.name));
@@ -132,7 +128,10 @@ impl<'s> Columns<'s> {
 
     /// The names of the stored columns as they come from the pipe, and then their values.
     pub fn received(&self) -> (String, String) {
-        let value = |(at, kind)| format!("CAST({} AS {kind})", decoded(&format!("c{at}")));
+        let value = |(at, kind): (usize, &String)| match decoded(&format!("c{at}")) {
+            text if kind == "string" => text,
+            text => format!("CAST({text} AS {kind})"),
+        };
         (list((0..self.names.len()).map(|at| format!("c{at}"))), list(self.kinds.iter().enumerate().map(value)))
     }
 }

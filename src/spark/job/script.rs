@@ -1,7 +1,4 @@
 //! The merge as a file for `spark-sql`.
-//!
-//! The result is kept in a table of its own, and marked once the guards have accepted it. Only a marked result is
-//! ever copied over the table's partitions, and a job that finds one finishes that copy before it does anything else.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -9,15 +6,16 @@ use std::path::PathBuf;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 use super::ddl::{no_hive_table, partition};
-use super::quote::{self, TableName, text};
+use super::quote::{self, TableName, literal, text};
+use super::ready::{NOTHING, Ready, closed_value, refuse};
 use super::rows::{Columns, decoded};
 use super::wire::Rules;
 use crate::error::{Error, Result};
-use crate::model::{DateStyle, Ends, FileFormat, Layout, Moment, Schema};
+use crate::model::{FileFormat, Layout, Moment, Schema};
 use crate::store::Table;
 
 const DATE: &str = "${hivevar:date}";
-const NOTHING: &str = "'SELECT 1 WHERE false'";
+const TABS: &str = r"ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t'";
 /// Linux allows an argument 128 KiB, and Spark gives the shell the whole command as one.
 const LONGEST_RULES: usize = 120_000;
 /// Any other byte in a path could mean something to the shell, to `--files` or to the SQL client.
@@ -42,21 +40,17 @@ impl Job {
     pub fn script(&self, table: &Table) -> Result<String> {
         refuse_uncovered(table)?;
         self.check_program()?;
-        let (schema, ready) = (table.schema(), self.name.with_suffix("__lalian_ready"));
+        let schema = table.schema();
         let columns = Columns::of(schema)?;
-        let create = format!(
-            "CREATE TABLE IF NOT EXISTS {} (\n  lalian_kind string, lalian_note string, lalian_line bigint,\n  {}\n) USING parquet;",
-            ready.sql(),
-            columns.with_types()
-        );
-        let write = self.write(schema, &columns, &ready);
+        let ready = Ready { schema, columns: &columns, target: &self.name };
+        let (create, write) = (ready.create(), ready.write());
         let parts = [
             self.header(),
             self.checks(schema, &columns)?,
             self.views(schema, &columns)?,
-            format!("-- Finish a job that died while it wrote the table.\n{create}\n{}", results(&columns, &ready)),
+            format!("-- Finish a job that died while it wrote the table.\n{create}\n{}", ready.views()),
             write.clone(),
-            format!("-- Merge, into a table of its own.\n{create}\n{}", self.merge(&columns, &ready)?),
+            format!("-- Merge, into a table of its own.\n{create}\n{}", self.merge(&columns, &ready.name())?),
             format!("-- Write the table.\n{write}\nSELECT get_json_object(lalian_verdict, '$.counts');\n"),
         ];
         Ok(parts.join("\n\n"))
@@ -175,14 +169,14 @@ CREATE OR REPLACE TEMPORARY VIEW lalian_source AS SELECT\n  {}\nFROM {}{};",
         Ok(sql)
     }
 
-    fn merge(&self, columns: &Columns<'_>, ready: &TableName) -> Result<String> {
+    fn merge(&self, columns: &Columns<'_>, ready: &str) -> Result<String> {
         let (rules, file) = (self.rules.encode()?, self.program.file_name().unwrap_or_default().to_string_lossy());
         if rules.len() > LONGEST_RULES {
             return Err(Error::new("the table has more columns than the job's command can hold")
                 .hint("merge it with `lalian merge`"));
         }
         let (sent, plain, (received, values)) = (columns.sent(), columns.plain_key(), columns.received());
-        let (ready, note) = (ready.sql(), decoded("note"));
+        let note = decoded("note");
         // Spark runs a task on each core already.
         let pipe = |step| format!("'RAYON_NUM_THREADS=2 ./{file} pipe {step} {DATE} {rules}'");
         Ok(format!(
@@ -190,8 +184,9 @@ CREATE OR REPLACE TEMPORARY VIEW lalian_source AS SELECT\n  {}\nFROM {}{};",
 SELECT kind, {note}, CAST(line AS bigint), {values}
 FROM (
   SELECT TRANSFORM (side, {sent})
+  {TABS}
   USING {}
-  AS (kind, note, {received}, line)
+  AS (kind, note, {received}, line) {TABS}
   FROM (
     SELECT * FROM (SELECT * FROM lalian_stored UNION ALL SELECT * FROM lalian_source)
     DISTRIBUTE BY {plain} SORT BY {plain}, file, piece, place
@@ -200,9 +195,9 @@ FROM (
 
 -- Apply the guards. The table is still untouched.
 SET VAR lalian_verdict = (
-  SELECT TRANSFORM (kept, tallies)
+  SELECT TRANSFORM (kept, tallies) {TABS}
   USING {}
-  AS (verdict)
+  AS (verdict) {TABS}
   FROM (SELECT count_if(lalian_kind <> 'tally') AS kept, concat_ws(' ', collect_list(hex(lalian_note))) AS tallies FROM {ready})
 );
 SET VAR lalian_found = get_json_object(lalian_verdict, '$.refusal');
@@ -216,84 +211,6 @@ SELECT 'accepted', CAST(lalian_date AS string) WHERE get_json_object(lalian_verd
             refuse("lalian_found IS NOT NULL", "lalian_found"),
         ))
     }
-
-    /// Copies an accepted result over the partitions, and drops it. Doing so twice is harmless.
-    fn write(&self, schema: &Schema, columns: &Columns<'_>, ready: &TableName) -> String {
-        let (target, name, ready) = (self.name.sql(), self.name.plain(), ready.sql());
-        let mut sql = format!(
-            "SET VAR lalian_accepted = (SELECT CAST(max(lalian_note) AS date) FROM {ready} WHERE lalian_kind = 'accepted');\n{}\n",
-            refuse(
-                "lalian_accepted <> lalian_date",
-                &format!(
-                    "'lalian: the merge of ' || lalian_accepted || \
-                     ' has not finished writing {name}. Hint: run the job for that date first'"
-                )
-            )
-        );
-        let mut overwrite = |condition: &str, statement: String| {
-            sql += &format!(
-                "SET VAR lalian_step = if({condition},\n  {statement},\n  {NOTHING});\nEXECUTE IMMEDIATE lalian_step;\n"
-            );
-        };
-        // Partitions are named in full, so that no setting can widen an overwrite to others.
-        let spec = |end| {
-            let values = partition(schema, end).into_iter().map(|(_, value)| literal(value.as_deref()));
-            columns.partition_keys.iter().zip(values).map(|(key, value)| format!("{key} = {value}")).collect::<Vec<_>>()
-        };
-        let (insert, open) = (format!("INSERT OVERWRITE TABLE {target}"), spec(Moment::OPEN).join(", "));
-        let mut into_open = insert.clone();
-        if let Some(end) = columns.partition_keys.last() {
-            let mut closed = spec(Moment::today());
-            closed.pop();
-            closed.push(format!("{end} = '"));
-            let before = statement(&format!("{insert} PARTITION ({}", closed.join(", ")));
-            // Closed versions go first. Until the open ones follow, a reader sees some twice, and misses none.
-            overwrite(
-                &format!("lalian_accepted IS NOT NULL AND EXISTS (SELECT 1 FROM {ready} WHERE lalian_kind = 'closed')"),
-                format!("{before} || {} || {}", closed_value(schema), statement("') SELECT * FROM lalian_closed")),
-            );
-            into_open += &format!(" PARTITION ({open})");
-        }
-        overwrite("lalian_accepted IS NOT NULL", statement(&format!("{into_open} SELECT * FROM lalian_open")));
-        sql + &format!("DROP TABLE {ready};")
-    }
-}
-
-/// A view of each partition's new rows. A key's versions are in one file, and in the order that the merge gave them.
-fn results(columns: &Columns<'_>, ready: &TableName) -> String {
-    let (all, key, ready) = (columns.all(), columns.key(), ready.sql());
-    let view = |kind| {
-        format!(
-            "CREATE OR REPLACE TEMPORARY VIEW lalian_{kind} AS SELECT {all}
-FROM (SELECT * FROM {ready} WHERE lalian_kind = '{kind}' DISTRIBUTE BY {key} SORT BY {key}, lalian_line);"
-        )
-    };
-    if columns.partition_keys.is_empty() { view("open") } else { ["open", "closed"].map(view).join("\n") }
-}
-
-/// The value of the partition that the job's date closes versions into.
-fn closed_value(schema: &Schema) -> String {
-    let day = if schema.ends == Ends::Inclusive { "date_sub(lalian_date, 1)" } else { "lalian_date" };
-    let pattern = match if let Layout::ByEnd { dates, .. } = schema.layout { dates } else { schema.dates } {
-        DateStyle::Dashes => "yyyy-MM-dd",
-        DateStyle::Slashes => "yyyy/MM/dd",
-        DateStyle::Compact => "yyyyMMdd",
-    };
-    format!("date_format({day}, '{pattern}')")
-}
-
-/// Spark works this out on the driver, so the message is not buried under failed tasks.
-fn refuse(condition: &str, message: &str) -> String {
-    format!("SELECT raise_error({message})\nFROM VALUES (0) WHERE {condition};")
-}
-
-fn literal(value: Option<&str>) -> String {
-    value.map_or("NULL".into(), text)
-}
-
-/// SQL as a literal that can still be read. Its own literals are quoted already, so it has no `;` or `${`.
-fn statement(sql: &str) -> String {
-    format!("'{}'", sql.replace('\\', r"\\").replace('\'', r"\'"))
 }
 
 fn refuse_uncovered(table: &Table) -> Result<()> {

@@ -117,6 +117,15 @@ fn orders(twins: &mut Twins<'_>) {
     twins.merge("2019-02-04", &[], "--force");
 }
 
+/// The metastore's table is stricter than the definition. A late failure would leave it half written.
+fn a_value_that_only_spark_refuses(twins: &mut Twins<'_>) {
+    (twins.table, twins.columns) = ("narrow", "id,v");
+    twins.sandbox.ok("init job.db/narrow --key id --columns id,v");
+    twins.merge_natively("job.db", "2019-02-02", &rows("id,v", "1|a"), "");
+    twins.session.ok(&twins.sandbox.ok("sql job.db/narrow ddl").stdout.replace("`v` string", "`v` varchar(1)"));
+    twins.refused("2019-02-03", &rows("id,v", "1|long"), "", "EXCEED_LIMIT_LENGTH");
+}
+
 fn awkward_text_in_composite_keys(twins: &mut Twins<'_>) {
     const COLUMNS: &str = "id,a`b c,订单";
     twins.create(
@@ -163,6 +172,7 @@ fn the_job_gives_the_native_rows_or_leaves_the_table_untouched() {
     let mut twins = Twins { sandbox: &sandbox, session: Session::start(&spark), table: "", columns: "" };
     types_and_a_job_that_died(&mut twins);
     awkward_text_in_composite_keys(&mut twins);
+    a_value_that_only_spark_refuses(&mut twins);
     orders(&mut twins);
 }
 

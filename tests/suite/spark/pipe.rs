@@ -157,6 +157,8 @@ fn a_refusal_shows_the_row_and_not_the_blocks_files() {
             "the source row (`2`, `long`), column v: `long` is too long",
         ),
         (source("1", "a\nb"), "has a line break"),
+        // Spark sorts NULL before the empty text that is the plain spelling of 0.
+        (source(r"\N", "a") + &source("0", "a"), "the key is NULL or empty"),
         (source("", "a"), "the key is NULL or empty"),
         (source("1", "a").replace("\t61\t", "\tFF\t"), "column v is not UTF-8"),
         (
