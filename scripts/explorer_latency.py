@@ -3,6 +3,7 @@
 
     scripts/explorer_latency.py target/release/lalian TABLE --key 107409190 --search 订单取消 --filter 'versions>=3'
 
+The table must take a second or so to read, or no list is ever seen to grow.
 Output is only stamped with its time while the explorer runs, and is parsed afterwards, so parsing is not measured.
 """
 
@@ -22,6 +23,8 @@ import pyte
 COLUMNS, ROWS = 160, 48
 # The title of a list that has rows.
 LISTED = r"╭ (first rows|[1-9][\d,]* (of [\d,]+ )?[a-z]+( so far)? ─)"
+GROWING = r"╭ [1-9][\d,]* \w+ so far"
+WHOLE = r"╭ [\d,]+ (of [\d,]+ )?\w+ ─+╮╭"
 
 
 class Explorer:
@@ -37,6 +40,9 @@ class Explorer:
     def send(self, keys: str) -> None:
         self.sent = time.perf_counter()
         os.write(self.terminal, keys.encode())
+
+    def text(self) -> str:
+        return "\n".join("".join(self.screen.buffer[y][x].data for x in range(COLUMNS)) for y in range(ROWS))
 
     def listen(self, seconds: float) -> list[tuple[float, bytes]]:
         """What arrives in that time, with the milliseconds since the last keys."""
@@ -54,11 +60,11 @@ class Explorer:
             found = None
             for arrived, chunk in self.listen(step):
                 self.stream.feed(chunk)
-                if found is None and re.search(pattern, "\n".join(self.screen.display), re.DOTALL):
+                if found is None and re.search(pattern, self.text(), re.DOTALL):
                     found = arrived
             if found is not None:
                 return found
-        raise TimeoutError("\n".join([pattern, *self.screen.display]))
+        raise TimeoutError(f"{pattern}\n{self.text()}")
 
     def key_latencies(self, count: int) -> list[float]:
         """Of moving down and up, each until the frame with the pointer in its new row."""
@@ -92,27 +98,28 @@ def measure(explorer: Explorer, key: str, search: str, condition: str) -> None:
     explorer.send("j")
     explorer.until("before", 2)
     for _ in range(3):
-        explorer.send("j" * 30)
-        report("a day's details, whole", explorer.until(r"╭ [1-9][\d,]* \w+ ─.*(?<!far) ─+╮\n[^\n]*before", 2))
+        shown = re.findall(r"╭ ([\d-]+) · ", explorer.text())[0]
+        explorer.send("\x1b[6~")
+        report("a day's details, whole", explorer.until(rf"╭ (?!{shown})[\d-]+ · .*╭ [1-9][\d,]* \w+ ─", 2))
     for name, opening, text, pattern in [
         ("exact key", "1/", key, rf"▶.{re.escape(key)} "),
-        ("first search results", "/", search, rf"(?=.*{LISTED}).*│ / "),
-        ("first filter results", "&", condition, r"╭ [1-9][\d,]* \w+ so far"),
+        ("first search results", "/", search, GROWING),
+        ("first filter results", "&", condition, GROWING),
     ]:
         explorer.send(opening)
         explorer.until(r"\n [/&] +$")
         explorer.send(f"\x1b[200~{text}\x1b[201~")
         report(name, explorer.until(pattern))
-        report(f"{name}, to the end", explorer.until(r"╭ [\d,]+ (of [\d,]+ )?\w+ ─+╮╭[^\n]*\n│ (/|  )"))
+        report(f"{name}, to the end", explorer.until(WHOLE))
         explorer.send("\x1b")
-        explorer.until("q quit", 1)
+        explorer.until(f"{WHOLE}.*q quit", 1)
     for name, keys, pattern in [("frequencies", "F", "type to narrow"), ("flows", "w", "Time in each")]:
         explorer.send(keys)
         report(name, explorer.until(pattern))
         explorer.send("\x1b")
         explorer.until("q quit")
     explorer.send("ls")
-    report("sort", explorer.until(r"╭ [\d,]+ \w+ ─+╮╭[^\n]*\n│ ↑"))
+    report("sort", explorer.until(rf"{WHOLE}[^\n]*\n│ ↑"))
 
 
 def main() -> None:

@@ -70,7 +70,7 @@ def capture(command: list[str], columns: int, rows: int, keys: list[str], theme:
 
     try:
         for _ in range(20):
-            read_until_quiet(0 if "".join(screen.display).strip() else 1)
+            read_until_quiet(0 if screen.buffer[1][0].data.strip() else 1)
         for key in keys:
             os.write(terminal, NAMED_KEYS.get(key, key).encode())
             read_until_quiet(0.35)

@@ -16,6 +16,7 @@ use super::theme::Theme;
 use super::widgets::Target;
 use crate::define::Options;
 use crate::error::{Error, Result};
+use crate::extract::{Batch, find_batches};
 use crate::merge;
 use crate::query::browse::{find_tables, most_used_first, provisional_rows};
 
@@ -61,6 +62,8 @@ pub struct App {
     /// As last drawn.
     pub(super) targets: Vec<(Rect, Target)>,
     next_look: Instant,
+    /// Every batch in the source when the waiting ones were last worked out, which may mean reading them all.
+    source: Option<Vec<Batch>>,
     /// Why the table could not be read again, so that it is said once.
     reload_failure: Option<String>,
 }
@@ -104,6 +107,7 @@ impl App {
             message: Spans::new(),
             targets: Vec::new(),
             next_look: Instant::now(),
+            source: None,
             reload_failure: None,
         };
         app.start_afresh();
@@ -150,7 +154,7 @@ impl App {
         });
         self.relist(place);
         self.problems.forget();
-        self.days.is_stale = true;
+        (self.days.is_stale, self.source) = (true, None);
         self.show(self.screen);
         self.look_for_changes();
     }
@@ -193,7 +197,7 @@ impl App {
 
     /// Looks, in the background, for a newer state of the table and for waiting batches.
     pub fn look_for_changes(&mut self) {
-        let (catalog, known) = (Arc::clone(&self.session.catalog), self.session.waiting.clone());
+        let (catalog, known) = (Arc::clone(&self.session.catalog), self.source.clone());
         self.next_look = Instant::now();
         self.jobs.start(Slot::Watch, move |job| {
             if !catalog.table().is_current().unwrap_or(false) {
@@ -205,9 +209,14 @@ impl App {
                 return Ok(());
             }
             // If the source cannot be read, `m` says why.
-            let waiting = merge::waiting(catalog.table()).map(|found| found.batches).unwrap_or_default();
-            if waiting != known {
-                job.post(|app| app.set_waiting(waiting));
+            let source = merge::source_of(catalog.table()).and_then(|source| find_batches(&[source], None));
+            let source = Some(source.map(|found| found.batches).unwrap_or_default());
+            if source != known {
+                let waiting = merge::waiting(catalog.table()).map(|found| found.batches).unwrap_or_default();
+                job.post(|app| {
+                    app.source = source;
+                    app.set_waiting(waiting);
+                });
             }
             Ok(())
         });
@@ -267,6 +276,7 @@ impl App {
     }
 
     pub(super) fn fail(&mut self, error: &Error) {
+        self.close_overlay();
         self.overlay = Some(Page::of_error(error, self.theme).into());
     }
 

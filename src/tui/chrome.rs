@@ -34,7 +34,17 @@ impl App {
 
         let is_alone = self.is_zoomed || area.width < SIDE_BY_SIDE;
         let focus = Focus { pane: self.panes[self.screen as usize], is_alone };
+        let failure = self.session.catalog.failure();
         match self.screen {
+            _ if failure.is_some() => {
+                let inner = canvas.pane(body, Target::Dialog, false, Spans::new());
+                let why = failure.map(|error| format!("{error}. It is read again when its files change."));
+                canvas.notice(
+                    inner,
+                    span("✗ The table cannot be read", self.theme.bad().bold()),
+                    &why.unwrap_or_default(),
+                );
+            }
             Screen::Orders => self.orders.draw(&mut canvas, body, focus, &self.session),
             Screen::Days => self.days.draw(&mut canvas, body, focus, &self.session),
             Screen::Problems => self.problems.draw(&mut canvas, body, focus, &self.session),

@@ -27,9 +27,9 @@ pub enum Slot {
     List,
     Days,
     Day,
+    Reload,
     Check,
     Neighbours,
-    Reload,
     Watch,
 }
 
@@ -86,6 +86,10 @@ impl Jobs {
         let job = Job { progress: Progress::default(), slot, id: self.started, sender: self.sender() };
         self.running.insert(slot, Running { id: job.id, progress: job.progress.clone(), since: Instant::now() });
         thread::spawn(move || {
+            // Work that nobody asked for gives way. Only on Linux is a priority one thread's, and its children's.
+            if cfg!(target_os = "linux") && slot >= Slot::Check {
+                let _ = rustix::process::nice(5);
+            }
             match catch_unwind(AssertUnwindSafe(|| work(&job))) {
                 Ok(Err(error)) if error.kind() != ErrorKind::Cancelled => job.post(move |app| app.fail(&error)),
                 Ok(Err(_)) if slot == Slot::Write => job.post(|app| app.warn("stopped, and nothing was changed")),

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Chain, Key, Moment, Place};
 use crate::parallel;
 use crate::progress::Progress;
@@ -121,6 +121,11 @@ impl Catalog {
 
     fn loaded(&self) -> impl Iterator<Item = &Segment> {
         self.segments.get().into_iter().flatten().map_while(|slot| slot.get()?.as_ref().ok())
+    }
+
+    /// Why the load ended early, if it did.
+    pub fn failure(&self) -> Option<&Error> {
+        self.segments.get()?.last()?.get()?.as_ref().err()
     }
 
     pub fn is_loaded(&self) -> bool {

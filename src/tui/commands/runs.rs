@@ -60,7 +60,9 @@ impl App {
             page.gap();
             page.say(vec![
                 span("! ", self.theme.warning()),
-                plain("The table has no definition yet. This run stores the one that was assumed, which i shows."),
+                plain(
+                    "The table has no definition yet. This run stores the one that was assumed, which the key i lists.",
+                ),
             ]);
         }
         page.on_enter(verb, move |app| {

@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use super::{Deed, dialog};
 use crate::error::Error;
 use crate::tui::app::App;
-use crate::tui::chrome::hint;
+
 use crate::tui::text::{Spans, clip, plain, span, width, wrap};
 use crate::tui::theme::Theme;
 use crate::tui::widgets::{Canvas, Cursor};
@@ -92,7 +92,10 @@ impl Page {
         let inner = dialog(canvas, body, (room + 2, lines.len()), border, &self.title);
         canvas.page(inner, &mut self.cursor, &lines);
         if let Some(verb) = self.verb() {
-            let keys = [hint("Enter", verb, theme), hint("Esc", "cancel", theme)].concat();
+            let keys = [("Enter", format!(" {verb}  ")), ("Esc", " cancel".into())]
+                .into_iter()
+                .flat_map(|(key, label)| [span(key, theme.accent().bold()), plain(label)])
+                .collect();
             canvas.note(
                 Rect { height: inner.height + 2, y: inner.y.saturating_sub(1), ..inner }.intersection(body),
                 keys,

@@ -102,3 +102,15 @@ fn an_undecided_problem_is_settled_by_choosing_a_row() {
     assert_eq!(sandbox.rows("export t"), ["1 lost"]);
     explorer.press("r").shows(&["Drop row #1"]).press("Enter Enter").shows(&["No problems"]);
 }
+
+#[test]
+fn a_table_that_cannot_be_read_is_not_shown_as_empty() {
+    let sandbox = warehouse();
+    sandbox.write(&format!("{ORDERS}/dp=active/end_date=9999-12-31/000000_0.gz"), "not gzip");
+    let mut explorer = Explorer { size: (200, 24), ..Explorer::open(&sandbox, ORDERS) };
+    explorer.shows(&["000000_0.gz"]).press("Esc").shows(&["The table cannot be read"]);
+    std::fs::remove_file(sandbox.path(&format!("{ORDERS}/dp=active/end_date=9999-12-31/000000_0.gz"))).unwrap();
+    explorer.app.look_for_changes();
+    explorer.app.settle();
+    explorer.shows(&["7 orders"]);
+}

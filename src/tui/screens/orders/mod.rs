@@ -123,7 +123,9 @@ impl Orders {
         let (listed, all) = (self.listing.len(), self.listing.catalog().keys());
         match self.state {
             State::Provisional => "first rows · provisional".into(),
-            _ if !self.is_complete() => format!("{} so far", session.count(listed)),
+            _ if !self.is_complete() => {
+                format!("{} so far", session.count(self.next.as_ref().map_or(listed, |next| next.listing.len())))
+            }
             _ if listed < all => format!("{} of {}", grouped(listed as u64), session.count(all)),
             _ => session.count(listed),
         }
