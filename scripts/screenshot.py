@@ -98,7 +98,9 @@ def draw_character(image: Image.Image, x: int, y: int, cell: Char, ink: str) -> 
         curve = [(radius, 0), (4, 0), (2, 1), (1, 2), (0, 4), (0, HEIGHT // 2)]
         draw.line([(x + across * right, y + down * below) for right, below in curve], fill=ink)
     elif unicodedata.east_asian_width(first) not in "WF":
-        face = font(f"DejaVu Sans Mono{style}:charset={ord(first):x}" if ord(first) > 127 else f"DejaVu Sans Mono{style}")
+        face = font(
+            f"DejaVu Sans Mono{style}:charset={ord(first):x}" if ord(first) > 127 else f"DejaVu Sans Mono{style}"
+        )
         draw.text((x, y + 20), cell.data, font=face, fill=ink, anchor="ls")
     elif unicodedata.category(first) == "So":
         # The emoji font has pictures of one size only.

@@ -127,24 +127,11 @@ impl App {
         let as_button = |binding: &Binding| {
             (hint(binding.keys[0], binding.label, self.theme), Some(Target::Action(binding.action)))
         };
-        let (always, others): (Vec<_>, Vec<_>) =
+        let (always, mut others): (Vec<_>, Vec<_>) =
             bindings().filter(offered).partition(|binding| matches!(binding.action, Action::Help | Action::Quit));
+        others.sort_by_key(|binding| binding.action != Action::Enter);
         let mut fits = |button: &Button| room.checked_sub(width(&button.0)).map(|rest| room = rest).is_some();
         let always: Vec<Button> = always.into_iter().map(as_button).filter(&mut fits).collect();
-        let mut others = others;
-        others.sort_by_key(|binding| {
-            !matches!(
-                binding.action,
-                Action::Search
-                    | Action::Filter
-                    | Action::AsOf
-                    | Action::Merge
-                    | Action::Repair
-                    | Action::Undo
-                    | Action::Enter
-                    | Action::Tables
-            )
-        });
         canvas.buttons(area, others.into_iter().map(as_button).take_while(fits).chain(always).collect());
     }
 }

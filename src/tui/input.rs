@@ -1,6 +1,6 @@
 //! From keys, clicks and pasted text to actions, and from actions to the code that does them.
 
-use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{Event, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
 use super::app::{App, Request};
@@ -8,6 +8,7 @@ use super::jobs::Slot;
 use super::keymap::{Action, Binding, binding_for};
 use super::screens::Screen;
 use super::widgets::{Move, Target};
+use crate::store::Direction;
 
 const WHEEL_ROWS: isize = 3;
 
@@ -21,12 +22,10 @@ impl App {
             _ => return matches!(event, Event::Resize(..)),
         };
         self.message.clear();
+        let has_control = event.as_key_event().is_some_and(|key| key.modifiers.contains(KeyModifiers::CONTROL));
         match (binding, event) {
-            (Some(Binding { action: action @ (Action::Quit | Action::Suspend), .. }), Event::Key(key))
-                if key.modifiers == crossterm::event::KeyModifiers::CONTROL =>
-            {
-                self.act(*action);
-            }
+            (Some(Binding { action: Action::Quit, .. }), _) if has_control => self.requests.push(Request::Quit),
+            (Some(Binding { action: Action::Suspend, .. }), _) => self.act(Action::Suspend),
             _ if self.overlay.is_some() => self.type_into_overlay(event, binding.map(|binding| binding.action)),
             (Some(binding), _) => self.press(binding),
             // Pasted text is never taken for keys. It is most likely something to look for.
@@ -86,8 +85,8 @@ impl App {
             Action::AsOf => self.ask_for_date(),
             Action::Step(days) => self.step_in_time(days),
             Action::Merge => self.choose_batch(),
-            Action::Undo => self.preview_reversal(crate::store::Direction::Undo),
-            Action::Redo => self.preview_reversal(crate::store::Direction::Redo),
+            Action::Undo => self.preview_reversal(Direction::Undo),
+            Action::Redo => self.preview_reversal(Direction::Redo),
             Action::Rollback => self.preview_rollback(),
             Action::Repair => self.choose_repair(),
             Action::Copy => self.choose_copy(),
@@ -102,6 +101,9 @@ impl App {
             Action::Palette => self.show_palette(),
             Action::Help => self.show_help(),
             Action::Suspend => self.requests.push(Request::Suspend),
+            Action::Quit if self.jobs.is_running(Slot::Write) => {
+                self.warn("still writing: wait, or Ctrl-C cancels it and quits")
+            }
             Action::Quit => self.requests.push(Request::Quit),
         }
     }

@@ -81,6 +81,7 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
             key(&["t"], Action::AsOf, "Time travel: the table as of a date").offer("time travel", &[Orders]),
             key(&["["], Action::Step(-1), "As of a day earlier"),
             key(&["]"], Action::Step(1), "As of a day later"),
+            key(&["T"], Action::Tables, "Switch table").offer("tables", ALL),
         ],
     ),
     (
@@ -139,7 +140,6 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
     (
         "Explorer",
         &[
-            key(&["T"], Action::Tables, "Switch table").offer("tables", ALL),
             key(&["i"], Action::About, "About this table, and what was assumed"),
             key(&["M"], Action::Mouse, "Mouse off or on, to select text"),
             key(&[":"], Action::Palette, "Command palette").offer("commands", ALL),

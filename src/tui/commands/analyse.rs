@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use crate::query::browse::{Flows, Frequencies, Listing};
+use crate::query::browse::{Column, Flows, Frequencies, Listing};
 use crate::query::days::Transition;
 use crate::tui::app::App;
 use crate::tui::overlays::{Item, Page, Picker};
@@ -40,7 +40,7 @@ impl App {
                     let bar = fit(vec![span(bar(count as f64 / most as f64, BAR), style)], BAR);
                     Item::new(clip(label, 40), [figures.concat(), bar].concat(), |app| app.add_filter(term))
                 };
-                let is_status = session.status.map(crate::query::browse::Column::Data) == Some(column);
+                let is_status = session.status.map(Column::Data) == Some(column);
                 let values = top.iter().map(|(text, count)| {
                     let colour = is_status.then(|| session.colour_of(text.as_deref().unwrap_or("NULL"), theme));
                     let label = value(text.as_deref(), colour.unwrap_or_default(), theme);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::audit::{Kind, Problem, Repair, Request, plan_repair};
+use crate::model::Place;
 use crate::query::browse::Catalog;
 use crate::tui::app::App;
 use crate::tui::overlays::{Item, Page, Picker};
@@ -69,7 +70,7 @@ impl App {
     }
 
     /// What one of a problem's rows has that the others may not.
-    fn tell_apart(&self, problem: &Problem, catalog: &Catalog, place: crate::model::Place) -> Spans {
+    fn tell_apart(&self, problem: &Problem, catalog: &Catalog, place: Place) -> Spans {
         let (row, theme) = (catalog.table().row_at(place), self.theme);
         let Ok(version) = catalog.table().version(row) else {
             return clip(value(Some(&String::from_utf8_lossy(row.text)), theme.faint(), theme), 60);

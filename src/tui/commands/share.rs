@@ -5,11 +5,12 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::audit::{self, Problem};
 use crate::error::{AtPath, Error, Result};
 use crate::model::Chain;
 use crate::output::{Cell, Encoder, Encoding, Format};
 use crate::progress::Progress;
-use crate::query::browse::{Column, Listing, Shown};
+use crate::query::browse::{Catalog, Column, Listing, Shown, Stint};
 use crate::query::days::Day;
 use crate::query::export::{cells, column_names};
 use crate::store::Table;
@@ -18,7 +19,7 @@ use crate::tui::jobs::Slot;
 use crate::tui::overlays::{Item, Picker, Purpose};
 use crate::tui::screens::{DayRow, Screen};
 use crate::tui::text::{clip, plain, span};
-use crate::wording::counted;
+use crate::wording::{counted, visible};
 
 /// Terminals drop a longer OSC 52 sequence without a word.
 const CLIPBOARD: usize = 74_000;
@@ -61,7 +62,7 @@ impl App {
         let (schema, Some(shown)) = (table.schema(), history.shown) else { return Vec::new() };
         let place = history.versions.get(version).map_or(shown.place, |stint| stint.place);
         let row = table.row_at(place).text;
-        let as_csv = |stints: &[crate::query::browse::Stint]| {
+        let as_csv = |stints: &[Stint]| {
             let versions =
                 stints.iter().take(CLIPBOARD / 8).filter_map(|stint| table.version(table.row_at(stint.place)).ok());
             csv(column_names(schema, true), versions.map(|version| cells(table, &version, true).collect()))
@@ -93,10 +94,8 @@ impl App {
             return self.warn(format!("the {name} is too long for a terminal's clipboard: e exports to a file"));
         }
         // Pasted into a shell, a control character could end the paste and run the rest.
-        let lines: Vec<_> = text
-            .split('\n')
-            .map(|line| line.split('\t').map(crate::wording::visible).collect::<Vec<_>>().join("\t"))
-            .collect();
+        let lines: Vec<_> =
+            text.split('\n').map(|line| line.split('\t').map(visible).collect::<Vec<_>>().join("\t")).collect();
         self.requests.push(Request::Copy(lines.join("\n")));
         self.confirm(format!("copied the {name}"));
     }
@@ -237,16 +236,16 @@ fn day_cells(day: &Day) -> Vec<Cell<'static>> {
     [Cell::shown(day.date)].into_iter().chain(figures.map(Cell::from)).collect()
 }
 
-fn locations(table: &Table, problem: &crate::audit::Problem) -> Vec<String> {
+fn locations(table: &Table, problem: &Problem) -> Vec<String> {
     problem.file.iter().cloned().chain(problem.rows.iter().map(|&row| table.locate(row).to_string())).collect()
 }
 
 /// The table is checked again, because the screen lists only so many.
-fn problem_rows(catalog: Arc<crate::query::browse::Catalog>) -> Rows {
+fn problem_rows(catalog: Arc<Catalog>) -> Rows {
     Box::new(move |format, progress, sink| {
         let (encoding, mut count) = (Encoding::new(format, true, ["kind", "key", "rows", "cause", "repair"]), 0);
         sink(&encoding.head())?;
-        crate::audit::check(catalog.table(), progress, |problem| {
+        audit::check(catalog.table(), progress, |problem| {
             let (mut encoder, rows) = (encoding.encoder(), locations(catalog.table(), &problem).join(" "));
             encoder.row(
                 [problem.kind.to_string(), problem.key_label(), rows, problem.cause, problem.repair].map(Cell::from),

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
+use ratatui::text::Span;
 
 use super::{Focus, Screen};
 use crate::extract::Batch;
@@ -165,7 +166,7 @@ pub fn effect_styles(theme: Theme) -> [Style; 3] {
 }
 
 /// A sign and a few words for a day that stands out.
-fn flag(day: &Day, theme: Theme) -> (ratatui::text::Span<'static>, ratatui::text::Span<'static>) {
+fn flag(day: &Day, theme: Theme) -> (Span<'static>, Span<'static>) {
     let (sign, words, style) = match () {
         () if !day.is_balanced() => ("≠", "unbalanced", theme.bad()),
         () if day.is_missing() => ("×", "no merge", theme.bad()),

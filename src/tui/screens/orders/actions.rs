@@ -12,7 +12,7 @@ use crate::tui::app::App;
 use crate::tui::jobs::Slot;
 use crate::tui::overlays::{Item, Picker, Purpose};
 use crate::tui::screens::Screen;
-use crate::tui::text::{plain, span, value};
+use crate::tui::text::{clip, plain, span, value};
 use crate::tui::widgets::Move;
 
 impl App {
@@ -97,7 +97,7 @@ impl App {
             let mut label = vec![plain(column.name(table.schema()))];
             label.extend(columns.hidden.contains(&column).then(|| span(" (hidden)", theme.faint())));
             let example = shown.map(|shown| value(column.text(table, &shown).as_deref(), theme.faint(), theme));
-            Item::new(label, crate::tui::text::clip(example.unwrap_or_default(), 32), move |app| {
+            Item::new(label, clip(example.unwrap_or_default(), 32), move |app| {
                 app.orders.columns.hidden.remove(&column);
                 (app.orders.columns.cursor, *app.pane()) = (index, KEYS);
             })

@@ -12,6 +12,7 @@ const NARROWEST: usize = 9;
 /// Nor is one as narrow as this shown in part: half a date or a number says nothing.
 const NEVER_CUT: usize = 14;
 
+#[derive(Default)]
 pub struct Columns {
     pub all: Vec<Column>,
     /// A position in `all`, and never of a hidden column.

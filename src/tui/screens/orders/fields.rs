@@ -1,7 +1,5 @@
 //! What the selected version changed, why its change code is what it is, and where it is stored.
 
-use std::rc::Rc;
-
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
@@ -27,16 +25,10 @@ struct Comparison<'a> {
 }
 
 impl Orders {
-    pub(super) fn draw_fields(
-        &mut self,
-        canvas: &mut Canvas<'_>,
-        area: Rect,
-        focus: Focus,
-        session: &Session,
-        selected: Option<&(Rc<History>, usize)>,
-    ) {
+    pub(super) fn draw_fields(&mut self, canvas: &mut Canvas<'_>, area: Rect, focus: Focus, session: &Session) {
+        let selected = &self.selected();
         let (theme, table) = (canvas.theme, self.listing.catalog().table());
-        let pair = selected.filter(|(history, _)| !history.versions.is_empty()).map(|&(_, version)| {
+        let pair = selected.as_ref().filter(|(history, _)| !history.versions.is_empty()).map(|&(_, version)| {
             self.compared_with(version).map_or((None, version), |other| (Some(other.min(version)), other.max(version)))
         });
         let title = match pair {

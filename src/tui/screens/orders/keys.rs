@@ -30,11 +30,11 @@ impl Orders {
         }
         let (header, list) = split_top(inner, 1);
         let window = self.cursors[KEYS].window(self.listing.len(), list.height);
-        let histories: Vec<_> = window.clone().filter_map(|position| self.history(position)).collect();
+        let histories = self.histories(window.clone());
 
         let room = usize::from(inner.width).saturating_sub(MARGIN + 1);
         let least_timeline = if room < 30 { 0 } else { (room / 3).min(32) };
-        let mut columns = std::mem::replace(&mut self.columns, super::Columns::new(session));
+        let mut columns = std::mem::take(&mut self.columns);
         let laid = columns.lay_out(room - least_timeline, |column| {
             let cells = histories.iter().filter_map(|history| Some(self.cell(column, &history.shown?, session, theme)));
             cells.map(|cell| width(&cell)).fold(width(&self.title(column, Style::new(), session)), usize::max)

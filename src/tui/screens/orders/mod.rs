@@ -6,7 +6,9 @@ mod fields;
 mod keys;
 mod versions;
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -190,25 +192,27 @@ impl Orders {
         self.listing.key(self.cursors[KEYS].index)
     }
 
-    fn history(&mut self, position: usize) -> Option<Rc<History>> {
-        let (catalog, places) = (self.listing.catalog(), self.listing.places(position)?);
+    /// Of the keys at these positions.
+    fn histories(&mut self, positions: Range<usize>) -> Vec<Rc<History>> {
+        let (catalog, auditor) =
+            (self.listing.catalog(), LazyCell::new(|| Auditor::new(self.listing.catalog().table())));
         if self.histories.len() > CACHED_HISTORIES {
             self.histories.clear();
         }
-        let read = || {
+        let read = |places| {
             let chain = catalog.chain(places);
-            let problems = match self.state {
-                State::Provisional => Vec::new(),
-                _ => Auditor::new(catalog.table()).problems(&chain).iter().map(|problem| problem.kind).collect(),
-            };
-            Rc::new(History::of(catalog.table().schema(), &chain, self.moment, problems))
+            let problems = if self.state == State::Provisional { Vec::new() } else { auditor.problems(&chain) };
+            let kinds = problems.iter().map(|problem| problem.kind).collect();
+            Rc::new(History::of(catalog.table().schema(), &chain, self.moment, kinds))
         };
-        Some(Rc::clone(self.histories.entry(places[0]).or_insert_with(read)))
+        let chains = positions.filter_map(|position| self.listing.places(position));
+        chains.map(|places| Rc::clone(self.histories.entry(places[0]).or_insert_with(|| read(places)))).collect()
     }
 
     /// The selected key's history, and its selected version, which is 0 if it has none.
     pub fn selected(&mut self) -> Option<(Rc<History>, usize)> {
-        let history = self.history(self.cursors[KEYS].index)?;
+        let position = self.cursors[KEYS].index;
+        let history = self.histories(position..position + 1).pop()?;
         let (detailed, newest) =
             (Some((self.selected_key()?, history.versions.len())), history.versions.len().saturating_sub(1));
         if self.detailed != detailed {
@@ -233,16 +237,15 @@ impl Orders {
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, focus: Focus, session: &Session) {
-        let selected = self.selected();
         let (keys, right) =
             split_left(area, usize::from(area.width) / 2 + usize::from(area.width.saturating_sub(100)) / 8);
-        let (height, count) = (usize::from(area.height), selected.as_ref().map_or(0, |it| it.0.versions.len()));
+        let (height, count) = (usize::from(area.height), self.selected().map_or(0, |it| it.0.versions.len()));
         let usual = (height / 6).clamp(4, 8);
         let (versions, fields) =
             split_top(right, 5 + if focus.pane == VERSIONS { count.min(height / 3).max(usual) } else { usual });
         let [keys, versions, fields] = focus.share(area, [keys, versions, fields]);
         self.draw_keys(canvas, keys, focus, session);
-        self.draw_versions(canvas, versions, focus, session, selected.as_ref());
-        self.draw_fields(canvas, fields, focus, session, selected.as_ref());
+        self.draw_versions(canvas, versions, focus, session);
+        self.draw_fields(canvas, fields, focus, session);
     }
 }

@@ -1,11 +1,10 @@
 //! The selected key's chain on a time axis, and its versions.
 
-use std::rc::Rc;
-
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::{Orders, VERSIONS};
+use crate::model::Moment;
 use crate::query::browse::History;
 use crate::tui::screens::Focus;
 use crate::tui::session::Session;
@@ -21,14 +20,8 @@ impl Orders {
         self.mark.filter(|mark| *mark != version).or(version.checked_sub(1))
     }
 
-    pub(super) fn draw_versions(
-        &mut self,
-        canvas: &mut Canvas<'_>,
-        area: Rect,
-        focus: Focus,
-        session: &Session,
-        selected: Option<&(Rc<History>, usize)>,
-    ) {
+    pub(super) fn draw_versions(&mut self, canvas: &mut Canvas<'_>, area: Rect, focus: Focus, session: &Session) {
+        let selected = &self.selected();
         let (theme, table) = (canvas.theme, self.listing.catalog().table());
         let Some((history, version)) = selected else {
             canvas.pane(area, Target::Pane(VERSIONS), focus.pane == VERSIONS, vec![plain("Versions")]);
@@ -105,7 +98,7 @@ impl Orders {
 
         let skipped =
             if room < 56 && versions[0].start.ymd().0 == versions[versions.len() - 1].start.ymd().0 { 5 } else { 0 };
-        let text = |moment: crate::model::Moment| {
+        let text = |moment: Moment| {
             moment.to_string()[if moment.ymd().0 == stint.start.ymd().0 { skipped } else { 0 }..].to_owned()
         };
         let mut dates = vec![span(text(stint.start), ink)];

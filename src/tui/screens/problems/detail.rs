@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ratatui::style::Style;
 
-use crate::audit::{Auditor, Problem, Request};
+use crate::audit::{Auditor, Kind, Problem, Request};
 use crate::model::{Moment, Place};
 use crate::query::browse::{Catalog, Stint};
 use crate::tui::session::Session;
@@ -32,7 +32,7 @@ pub fn write(problem: &Problem, catalog: &Catalog, session: &Session, mut sheet:
     problem.file.iter().for_each(|file| sheet.say(vec![plain(file)]));
     for (number, &place) in (1..).zip(problem.rows.iter().take(MOST)) {
         sheet.say(vec![span(format!("#{number} "), theme.warning()), plain(table.locate(place).to_string())]);
-        if table.version(table.row_at(place)).is_err() || problem.kind == crate::audit::Kind::Malformed {
+        if table.version(table.row_at(place)).is_err() || problem.kind == Kind::Malformed {
             let row = value(Some(&String::from_utf8_lossy(table.row_at(place).text)), theme.faint(), theme);
             sheet.say([vec![plain("   ")], clip(row, sheet.room * 4)].concat());
         }
