@@ -99,7 +99,7 @@ impl<'s> Columns<'s> {
             ColumnType::Timestamp if is_stored => {
                 let cause = quote::text(&format!(
                     "lalian: column {name} has a time in an hour that this time zone has twice. \
-                     Hint: run the job with --conf spark.sql.session.timeZone=UTC"
+                     Hint: run Spark in UTC, with -Duser.timezone=UTC for the driver and the executors"
                 ));
                 format!("if(CAST({text} AS timestamp) <> {name}, raise_error({cause}), {text})")
             }
