@@ -2,7 +2,6 @@
 //! `native/`, into which `lalian merge` takes the same batches.
 
 use std::fs;
-use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -181,6 +180,8 @@ fn the_job_gives_the_native_rows_or_leaves_the_table_untouched() {
 #[ignore = "needs Spark"]
 #[cfg(feature = "columnar")]
 fn the_printed_command_line_runs_the_users_job() {
+    use std::process::Command;
+
     let sandbox = Sandbox::new();
     let (spark, ddl) = (Spark::new(&sandbox), |sample| fixture(&format!("hive/{sample}/ddl.sql")));
     let table = "spark/warehouse/user.db/dwd_dim_user_info";
