@@ -33,8 +33,9 @@ impl ChangeCode {
                 None => md5.update(hashed_value(schema, fields, at, decimals)),
             }
         }
+        // In place, because `finalize` moves the hasher, and that copy stalls on the bytes just written.
         let mut code = [0; 32];
-        for (digits, byte) in code.as_chunks_mut().0.iter_mut().zip(md5.finalize()) {
+        for (digits, byte) in code.as_chunks_mut().0.iter_mut().zip(md5.finalize_reset()) {
             *digits = [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]);
         }
         Self(code)

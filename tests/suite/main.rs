@@ -12,4 +12,5 @@ mod properties;
 mod reading;
 mod screens;
 mod spark;
+mod stored_formats;
 mod support;

@@ -108,27 +108,32 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
     }
 
     /// Leaves the key's rows, in source order, in `self.rows` too.
-    #[inline]
+    #[inline(always)]
     fn said(&mut self, meeting: &Meeting<'_, 'a>) -> Result<Said<'a>> {
+        let sent = |row: &Row<'a>| Sent { text: row.text, origin: None };
         self.rows.clear();
-        self.rows.extend_from_slice(meeting.sent);
-        if self.rows.len() > 1 {
-            let undecided = self.schema.sort_in_source_order(&mut self.rows, |row| row.text);
-            if let Some((a, b)) = undecided.filter(|_| !self.zip.options.last_wins) {
-                return Err(self.zip.conflict(a, Some(b.place)));
+        self.rows.extend(meeting.sent.iter().copied());
+        Ok(match meeting.sent {
+            [] if self.zip.speaker.mode == Mode::Full && !meeting.is_spared && !self.zip.spared_all => Said::Absent,
+            [] => Said::Nothing,
+            [row] => Said::Rows([sent(row)].into()),
+            _ => {
+                self.order_rows()?;
+                Said::Rows(self.rows.iter().map(sent).collect())
             }
-            // Of rows that differ only in ignored columns, the last is kept.
-            self.rows.reverse();
-            self.rows.dedup_by(|a, b| self.schema.same_values(a.text, b.text));
-            self.rows.reverse();
-        }
-        Ok(match self.zip.speaker.mode {
-            _ if !self.rows.is_empty() => {
-                Said::Rows(self.rows.iter().map(|row| Sent { text: row.text, origin: None }).collect())
-            }
-            Mode::Full if !meeting.is_spared && !self.zip.spared_all => Said::Absent,
-            _ => Said::Nothing,
         })
+    }
+
+    fn order_rows(&mut self) -> Result<()> {
+        let undecided = self.schema.sort_in_source_order(&mut self.rows, |row| row.text);
+        if let Some((a, b)) = undecided.filter(|_| !self.zip.options.last_wins) {
+            return Err(self.zip.conflict(a, Some(b.place)));
+        }
+        // Of rows that differ only in ignored columns, the last is kept.
+        self.rows.reverse();
+        self.rows.dedup_by(|a, b| self.schema.same_values(a.text, b.text));
+        self.rows.reverse();
+        Ok(())
     }
 
     /// The last moment before the batch: the end of its day or, if it replaces that day, of the day before.
