@@ -91,14 +91,18 @@ class Survey:
         if variant.is_csv:
             for path in extracts.iterdir():
                 path.write_bytes(f"{COLUMNS}\n".encode() + path.read_bytes().replace(b"\t", b","))
-        self.lalian("init", table, "--key", variant.key_columns, "--columns", variant.columns, "--layout", variant.layout)
+        self.lalian(
+            "init", table, "--key", variant.key_columns, "--columns", variant.columns, "--layout", variant.layout
+        )
         self.lalian("merge", table, extracts / "first.tsv", "--date", DAY_1, "--mode", "full")
         return table, extracts
 
     def merge(self, table: Path, extracts: Path, job: str) -> float:
         mode = "full" if job == "full" else "incremental"
         return self.median(
-            lambda: self.lalian("merge", self.fresh("copy", table), extracts / f"{job}.tsv", "--date", DAY_2, "--mode", mode)
+            lambda: self.lalian(
+                "merge", self.fresh("copy", table), extracts / f"{job}.tsv", "--date", DAY_2, "--mode", mode
+            )
         )
 
     def shapes(self) -> None:
@@ -158,14 +162,24 @@ class Survey:
         """Every command at 1,000 keys, at a tenth of the size and at the whole. Linear growth is 10x."""
         small, tenth, whole = (self.commands_at(keys) for keys in (1000, self.keys // 10, self.keys))
         for name, seconds in whole.items():
-            print(f"{name:20} {small[name] * 1000:5.0f} ms  {tenth[name]:6.2f} s  {seconds:6.2f} s  {seconds / tenth[name]:4.1f}x")
+            print(
+                f"{name:20} {small[name] * 1000:5.0f} ms  {tenth[name]:6.2f} s  {seconds:6.2f} s  {seconds / tenth[name]:4.1f}x"
+            )
 
     def memory(self, megabytes: int) -> None:
         """A full merge, a check and a compaction under `ulimit -d`, against the same with no limit."""
         table, extracts = self.loaded(BASE, self.keys)
         year = self.year(self.keys)
         jobs: dict[str, Callable[[], tuple[object, ...]]] = {
-            "full merge": lambda: ("merge", self.fresh("copy", table), extracts / "full.tsv", "--date", DAY_2, "--mode", "full"),
+            "full merge": lambda: (
+                "merge",
+                self.fresh("copy", table),
+                extracts / "full.tsv",
+                "--date",
+                DAY_2,
+                "--mode",
+                "full",
+            ),
             "check": lambda: ("check", year),
             "compact": lambda: ("compact", self.fresh("copy", year)),
         }
@@ -184,10 +198,14 @@ class Survey:
         batches.mkdir()
         for day in days[1:]:
             chosen = generator.sample(range(keys), keys // 1000)
-            (batches / f"{day}.tsv").write_text("".join(f"{100000000 + i}\t{days[0]}\t{day}\t订单支付\n" for i in chosen))
+            (batches / f"{day}.tsv").write_text(
+                "".join(f"{100000000 + i}\t{days[0]}\t{day}\t订单支付\n" for i in chosen)
+            )
         late, last = ((batches / f"{day}.tsv").rename(self.folder / f"{day}.tsv") for day in (days[-301], days[-1]))
         print(f"{'999 merges':20} {self.lalian('merge', table, batches, limit=files):6.2f} s")
-        print(f"{'journal':20} {size_of(table / '_lalian') / (size_of(table) - size_of(table / '_lalian')):6.0%} of the data")
+        print(
+            f"{'journal':20} {size_of(table / '_lalian') / (size_of(table) - size_of(table / '_lalian')):6.0%} of the data"
+        )
 
         compacted = self.fresh("compacted", table)
         shutil.rmtree(compacted / "_lalian")
@@ -204,7 +222,9 @@ class Survey:
         daily, before = jobs["merge"](table), size_of(table / "_lalian")
         seconds = self.lalian("merge", table, late, limit=files)
         grown = (size_of(table / "_lalian") - before) >> 10
-        print(f"{'backfill, 300 days':20} {seconds:6.3f} s  {seconds / daily:4.2f}x a daily merge; {grown} KB of journal")
+        print(
+            f"{'backfill, 300 days':20} {seconds:6.3f} s  {seconds / daily:4.2f}x a daily merge; {grown} KB of journal"
+        )
 
 
 def main() -> None:
