@@ -144,17 +144,33 @@ impl Exam<'_, '_> {
                 false => *of_run.get_or_insert_with(|| self.report_overlap(tied, next)),
             };
             self.findings[finding].rows.extend(tied.iter().chain(&next).map(|piece| piece.version));
-            // Only the empty versions are in `self.pieces` now, and one of them may have come first.
+            // Only the empty versions are in `self.pieces` now, and one of them may have replaced an open version first.
             let empty = self.pieces.get(self.pieces.partition_point(|empty| empty.start <= first.start));
+            let empty = empty.filter(|_| first.end.is_open());
             let replaced = next.map(|next| empty.map_or(next.start, |empty| empty.start.min(next.start)));
             for (index, piece) in tied.iter_mut().enumerate() {
                 let end = if index < superseded { Some(first.start) } else { replaced };
                 end.into_iter().for_each(|end| self.set_end(finding, piece, end));
             }
+            let is_last_inside = later.get(1).is_none_or(|after| after.start >= first.end);
+            if let Some(inner) = later.first_mut().filter(|inner| inner.end < first.end && is_last_inside) {
+                self.settle_tail(finding, &tied[count - 1], first.end, inner);
+            }
             of_run = of_run.filter(|_| next.is_some() && !is_multiple_open);
         }
         self.pieces.extend(lasting);
         self.pieces.sort_by_key(|piece| (piece.start, piece.end));
+    }
+
+    /// `outer` ran until `end`, past the version inside it. With equal values that time is kept, and otherwise its loss is told.
+    fn settle_tail(&mut self, finding: usize, outer: &Piece, end: Moment, inner: &mut Piece) {
+        if self.are_equal(outer, inner) {
+            self.findings[finding].repair = "keep the version that covers the other".into();
+            self.set_end(finding, inner, end);
+        } else {
+            let lost = if end.is_open() { "deleted".into() } else { format!("with no version until {end}") };
+            self.findings[finding].repair += &format!("; from {}, that leaves the key {lost}", inner.end);
+        }
     }
 
     /// Sorts versions of one span by source order, with the user's choice last. Returns whether that is decided.

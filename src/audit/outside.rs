@@ -39,7 +39,7 @@ pub fn problems(table: &Table, progress: &Progress) -> Result<Vec<Problem>> {
                 file: Some(change.path.clone()),
                 cause,
                 run: None,
-                repair: "none; if that was not meant, restore the file or merge the batches again".into(),
+                repair: "none; if that was not meant, restore the file or merge the batches again with --force".into(),
                 undecided: false,
             });
         }

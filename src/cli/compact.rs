@@ -2,8 +2,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use super::Exit;
-use super::args::TableArgs;
+use super::args::{OutputArgs, TableArgs};
 use super::console::Console;
+use super::printer::Printer;
 use crate::error::Result;
 use crate::store::{Action, Change};
 use crate::wording::counted;
@@ -21,6 +22,8 @@ pub struct Args {
     dry_run: bool,
     #[command(flatten)]
     shape: TableArgs,
+    #[command(flatten)]
+    output: OutputArgs,
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Exit> {
@@ -37,6 +40,13 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
         }
         None => console.say(format!("dry run: would sort {partitions}")),
     }
+    let files = table
+        .files()
+        .iter()
+        .filter(|file| change.partitions().any(|directory| directory == table.partitions()[file.partition].directory));
+    let (count, bytes) = files.fold((0, 0), |(count, bytes), file| (count + 1, bytes + file.stored.stamp.size));
+    let sorted = [change.partitions().len() as u64, count, bytes].map(Into::into).into();
+    Printer::print(console, &args.output.encoding(["partitions", "files", "bytes"]), [sorted])?;
     table.close();
     Ok(Exit::Done)
 }

@@ -8,7 +8,7 @@ use crate::error::{AtPath, Error, Result};
 use crate::extract::{find_batches, guess_columns};
 use crate::merge::portable_path;
 use crate::model::{Column, DeleteMarker, Lifecycle, Mode};
-use crate::store::Writer;
+use crate::store::{Snapshot, Writer};
 
 const LAYOUTS: &[(&str, LayoutKind)] =
     &[("active-expire", LayoutKind::ActiveExpire), ("flat", LayoutKind::Flat), ("by-end", LayoutKind::ByEnd)];
@@ -103,8 +103,16 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
     std::fs::create_dir_all(&root).at_path(&root)?;
     let opened = define::adopt(&root, &options).inspect_err(|_| drop(made.iter().try_for_each(std::fs::remove_dir)))?;
     let is_misfit = options.hash.is_some() && define::recipe_fits(&opened.table)? == Some(false);
+    let stored_key = Snapshot::take(&root)?.definition().map(|stored| stored.key.clone());
+    let old_key = stored_key.filter(|key| *key != opened.table.schema().key && !opened.table.runs().is_empty());
     Writer::lock(&root, "init")?.define(&opened.table)?;
     opened.assumed.iter().for_each(|assumption| console.say(format!("assumed: {assumption}")));
+    if let Some(key) = old_key {
+        console.warn(format!(
+            "the stored versions were merged by the key {}: `lalian check` shows whether they are sound by the new one",
+            key.join(", ")
+        ));
+    }
     if is_misfit {
         console.warn("most stored codes are not the md5 of the --hash columns: `check` will report them, and `repair` will rewrite them");
     }

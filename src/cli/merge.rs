@@ -91,7 +91,7 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
     found
         .passed_over
         .iter()
-        .for_each(|path| console.say(format!("passed over {}: it has no date in its name", path.display())));
+        .for_each(|path| console.say(format!("passed over {}: it is not a dated extract", path.display())));
     if found.batches.is_empty() {
         console.say("no batch is waiting");
     }
@@ -123,6 +123,9 @@ impl Merger<'_> {
         let progress = self.console.progress();
         if self.commits.last().is_some_and(|last| last.run.id == self.table.next_run_id()) {
             self.table = Table::open(self.table.root())?;
+        }
+        if !batch.is_dated {
+            self.console.say(format!("{} has no date in its name, so it is yesterday's batch", batch.path().display()));
         }
         let planned = match &self.spark {
             Some(spark) => spark.plan(&self.table, batch, &self.options, self.writer.is_none(), progress),
@@ -164,8 +167,13 @@ impl Merger<'_> {
             let names = listed(plan.added_columns.iter().map(|column| column.name.clone()).collect());
             say(format!("adds the columns {names}; in Hive, add them with ALTER TABLE … ADD COLUMNS … CASCADE"));
         }
-        if !plan.replaces().is_empty() {
-            say(format!("replaces run {}", listed(plan.replaces().iter().map(u32::to_string).collect())));
+        if self.options.replace {
+            let runs = listed(plan.change.cancels.iter().map(|run| format!("run {run}")).collect());
+            let (removed, added) = (counted(plan.change.rows_removed, "stored row"), plan.change.rows_added);
+            say(format!(
+                "replaces {}, so it takes out {removed} and writes {added}",
+                if runs.is_empty() { "the day" } else { &runs }
+            ));
         }
         if let Some(days) = plan.report.describe_later_days() {
             say(format!("also changes {days}"));

@@ -30,7 +30,7 @@ pub struct Batch {
 pub struct Found {
     /// Oldest first.
     pub batches: Vec<Batch>,
-    /// Files with no date that lie among dated ones, such as a README.
+    /// Files among dated ones that are no extracts, such as a README or a download that is under way.
     pub passed_over: Vec<PathBuf>,
 }
 
@@ -38,9 +38,14 @@ pub struct Found {
 pub fn find_batches(sources: &[PathBuf], date: Option<Moment>) -> Result<Found> {
     let (mut batches, mut passed_over) = (BTreeMap::<Moment, Batch>::new(), Vec::new());
     for source in sources {
-        let mut by_date = files_by_date(source)?;
+        let mut by_date = files_by_date(source, &mut passed_over)?;
         if by_date.keys().any(Option::is_some) {
             passed_over.extend(by_date.remove(&None).into_iter().flatten().map(|(path, _)| path));
+        } else if date.is_none() && source.file_name().is_some_and(|name| has_impossible_date(&name.to_string_lossy()))
+        {
+            return Err(Error::new("the date in the name is no day of the calendar")
+                .at(source.display())
+                .hint("give the batch's date with --date"));
         }
         if let Some(date) = date.filter(|_| by_date.len() > 1) {
             by_date.retain(|named, _| *named == Some(date));
@@ -61,7 +66,7 @@ pub fn find_batches(sources: &[PathBuf], date: Option<Moment>) -> Result<Found> 
 
 type Files = Vec<(PathBuf, Stamp)>;
 
-fn files_by_date(source: &Path) -> Result<BTreeMap<Option<Moment>, Files>> {
+fn files_by_date(source: &Path, passed_over: &mut Vec<PathBuf>) -> Result<BTreeMap<Option<Moment>, Files>> {
     if source == Path::new(STANDARD_INPUT) {
         return Ok([(None, vec![(source.into(), Stamp::default())])].into());
     }
@@ -77,12 +82,42 @@ fn files_by_date(source: &Path) -> Result<BTreeMap<Option<Moment>, Files>> {
     let mut by_date = BTreeMap::<_, Files>::new();
     for file in list_data_files(source)? {
         let (depth, path) = (file.path.split('/').count(), source.join(file.path));
-        by_date.entry(date_of(&path, depth + 1, true)).or_default().push((path, file.stamp));
+        match is_side_file(&path) {
+            true => passed_over.push(path),
+            false => by_date.entry(date_of(&path, depth + 1, true)).or_default().push((path, file.stamp)),
+        }
     }
     if by_date.is_empty() {
         by_date.insert(date_of(source, 1, false), Vec::new());
     }
     Ok(by_date)
+}
+
+/// A download under way, a backup or a checksum beside a dated extract. In a partition, as in Hive, every name is data.
+fn is_side_file(path: &Path) -> bool {
+    const ENDINGS: [&str; 17] = [
+        ".part",
+        ".partial",
+        ".filepart",
+        ".crdownload",
+        "._copying_",
+        ".tmp",
+        ".temp",
+        ".bak",
+        ".orig",
+        "~",
+        ".md5",
+        ".sha1",
+        ".sha256",
+        ".done",
+        ".ok",
+        ".flg",
+        ".lock",
+    ];
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_in_partition =
+        path.parent().and_then(Path::file_name).is_some_and(|parent| parent.to_string_lossy().contains('='));
+    !is_in_partition && date_in_name(&name).is_some() && ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 /// A partition's date counts first, wherever in the path it is. Then come the last `named` parts, innermost first,
@@ -110,17 +145,22 @@ fn date_of(path: &Path, named: usize, is_file: bool) -> Option<Moment> {
 
 /// The last date in a name such as `2020-01-02.txt` or `orders_20200102.csv`.
 pub fn date_in_name(name: &str) -> Option<Moment> {
+    last_date_in(name, Moment::from_ymd)
+}
+
+/// Such as the 31st of February, which must not pass for a name with no date.
+fn has_impossible_date(name: &str) -> bool {
+    last_date_in(name, |year, month, day| Moment::from_ymd(year, month, 1).filter(|_| day <= 39)).is_some()
+}
+
+fn last_date_in(name: &str, calendar: impl Fn(i32, u32, u32) -> Option<Moment>) -> Option<Moment> {
     // Spark's names hold a UUID, which may look like a date by chance.
     if name.starts_with("part-") {
         return None;
     }
     let numbers: Vec<&str> = name.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()).collect();
     let date = |year: &str, month: &str, day: &str| {
-        Moment::from_ymd(
-            year.parse().ok().filter(|year| (1900..3000).contains(year))?,
-            month.parse().ok()?,
-            day.parse().ok()?,
-        )
+        calendar(year.parse().ok().filter(|year| (1900..3000).contains(year))?, month.parse().ok()?, day.parse().ok()?)
     };
     (0..numbers.len()).rev().find_map(|at| match numbers[at..] {
         // With or without the time of day.

@@ -135,6 +135,13 @@ impl Definition {
         self.valid_from.is_some() || self.columns.iter().any(is_timestamp)
     }
 
+    /// Whether this is a feed of timestamps, in which a start or an end is written with its time even at midnight.
+    pub fn always_has_times(&self) -> bool {
+        let is_time =
+            |column: &Column| self.valid_from.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&column.name));
+        self.columns.iter().any(|column| is_time(column) && column.kind == ColumnType::Timestamp)
+    }
+
     /// The moment that a stored end means. NULL, empty, `infinity` and any day in 9999 are open, besides the table's marker.
     #[inline]
     pub fn read_end(&self, stored: Option<&[u8]>) -> Option<Moment> {
@@ -161,9 +168,9 @@ impl Definition {
         match &self.open {
             Some(marker) if end.is_open() => out.extend_from_slice(marker.as_bytes()),
             None if end.is_open() => return false,
-            _ if self.ends == Ends::Inclusive && !end.is_date() => {
+            _ if self.ends == Ends::Inclusive && (!end.is_date() || self.always_has_times()) => {
                 // Every digit is written, because the last one says how far an inclusive end reaches.
-                let last = end.just_before();
+                let last = Moment::from_micros(end.micros() - 1);
                 last.date().spell(self.dates, out);
                 let micros = last.micros() - last.date().micros();
                 let (seconds, fraction) = (micros / 1_000_000, micros % 1_000_000);

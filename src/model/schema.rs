@@ -10,6 +10,7 @@ use std::ops::Deref;
 use super::fields::short_first_field;
 use super::{ColumnType, Definition, Fields, Key, Moment, Value};
 use crate::error::{Error, Result};
+use crate::wording::counted;
 
 #[derive(Clone, Debug)]
 pub struct Schema {
@@ -156,7 +157,8 @@ impl Schema {
     /// The key with these values, one for each key column, as a user typed them.
     pub fn key_from(&self, values: &[impl AsRef<str>]) -> Result<Key> {
         if values.len() != self.key_at.len() {
-            let message = format!("the key is {}, but {} were given", self.key.join(", "), values.len());
+            let message =
+                format!("the key is {}, and you gave {}", self.key.join(", "), counted(values.len() as u64, "value"));
             return Err(Error::new(message).hint("give one value for each key column, in that order"));
         }
         let mut bytes = Vec::new();

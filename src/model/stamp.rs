@@ -67,7 +67,7 @@ impl<'s> Stamper<'s> {
         if spelled.replace(start) != Some(start) {
             text.clear();
             start.spell(schema.dates, text);
-            add_time(schema, schema.start_at, b" 00:00:00", text);
+            add_time(schema.always_has_times() || is_timestamp(schema, schema.start_at), b" 00:00:00", text);
         }
         schema.start_at
     }
@@ -79,17 +79,23 @@ impl<'s> Stamper<'s> {
             text.clear();
             match schema.spell_end(end, text) {
                 false => text.extend_from_slice(schema.dialect.null.as_bytes()),
-                true if schema.ends == Ends::Inclusive && !end.is_open() => add_time(schema, at, b" 23:59:59", text),
-                true => add_time(schema, at, b" 00:00:00", text),
+                true if end.is_open() => add_time(is_timestamp(schema, at), b" 00:00:00", text),
+                true => {
+                    let time = if schema.ends == Ends::Inclusive { b" 23:59:59" } else { b" 00:00:00" };
+                    add_time(schema.always_has_times() || is_timestamp(schema, at), time, text);
+                }
             }
         }
         at
     }
 }
 
-/// A timestamp column always has a time.
-fn add_time(schema: &Schema, at: usize, time: &[u8], text: &mut Vec<u8>) {
-    if schema.columns[at].kind == ColumnType::Timestamp && !text.contains(&b':') {
+fn is_timestamp(schema: &Schema, at: usize) -> bool {
+    schema.columns[at].kind == ColumnType::Timestamp
+}
+
+fn add_time(is_needed: bool, time: &[u8], text: &mut Vec<u8>) {
+    if is_needed && !text.contains(&b':') {
         text.extend_from_slice(time);
     }
 }

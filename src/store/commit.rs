@@ -105,7 +105,18 @@ impl Writer {
         check_partitions(table, change)?;
         let rewritten: HashSet<&str> = change.partitions().collect();
         let mut outside_changes = table.outside_changes();
-        outside_changes.retain(|change| !table.runs().is_empty() && rewritten.contains(change.partition()));
+        // Files that were there before the first run are the table as it was adopted, and no news.
+        let adopted = table.runs().first().map_or(i64::MAX, |first| first.at.micros().saturating_mul(1000));
+        let old: HashSet<&str> = table
+            .files()
+            .iter()
+            .filter(|file| file.stored.stamp.modified < adopted)
+            .map(|file| &*file.stored.path)
+            .collect();
+        let own: HashSet<&str> = table.state.files.iter().map(|record| partition_of(&record.path)).collect();
+        outside_changes.retain(|change| {
+            rewritten.contains(change.partition()) && (own.contains(change.partition()) || !old.contains(&*change.path))
+        });
         let (run, new_partitions) = self.transact(table, progress, |stage, state| {
             let patches = match &change.staged {
                 Some(parts) => parts.iter().map(|part| stage.adopt(part)).collect(),

@@ -62,7 +62,12 @@ fn a_replaced_batch_is_not_waiting_but_one_that_was_rolled_back_is() {
     (1..=3).for_each(|day| stage(&sandbox, day, &[&format!("{day} a")]));
     sandbox.ok("merge t");
     sandbox.write("fixed.tsv", "9\tz\n");
-    assert!(sandbox.ok("merge t fixed.tsv --date 2020-01-02 --replace").stderr.contains("replaces run 2"));
+    assert!(
+        sandbox
+            .ok("merge t fixed.tsv --date 2020-01-02 --replace")
+            .stderr
+            .contains("replaces run 2, so it takes out 1 stored row and writes 1")
+    );
     assert_eq!(sandbox.json("merge t").len(), 0);
     assert_eq!(versions(&sandbox), ["1 a 1 open", "3 a 3 open", "9 z 2 open"]);
 
@@ -154,4 +159,15 @@ fn an_empty_version_inside_another_does_not_stop_a_backfill() {
     sandbox.ok("init t --key id --columns id,v --layout flat --ends exclusive");
     merge(&sandbox, 4, &["1 c"], "");
     assert_eq!(versions(&sandbox), ["1 a 1 4", "1 x 4 4", "1 c 4 5", "1 b 5 open"]);
+}
+
+#[test]
+fn a_feed_of_timestamps_writes_midnight_with_its_time() {
+    for (ends, end) in [("inclusive", "2020-01-01 23:59:59.999999"), ("exclusive", "2020-01-02 00:00:00")] {
+        let sandbox = Sandbox::new();
+        sandbox.ok(&format!("init t --key id --columns id,at:timestamp --valid-from at --ends {ends}"));
+        merge(&sandbox, 2, &["1 2020-01-01T12:00:00", "1 2020-01-02"], "");
+        let chain = sandbox.json("history t 1");
+        assert_eq!((&chain[0]["end_date"], &chain[1]["start_date"]), (&json!(end), &json!("2020-01-02 00:00:00")));
+    }
 }

@@ -161,7 +161,7 @@ fn catching_up_merges_the_waiting_batches_and_stops_at_a_refusal() {
     let output = sandbox.run("merge t --format json");
     assert_eq!((output.code, output.objects().len()), (2, 2));
     assert!(
-        output.stderr.contains("README.md: it has no date") && output.stderr.contains("2020-01-03.tsv:1"),
+        output.stderr.contains("README.md: it is not a dated extract") && output.stderr.contains("2020-01-03.tsv:1"),
         "{output:?}"
     );
 
@@ -237,4 +237,24 @@ fn any_name_for_the_end_gives_partitions_that_hive_reads() {
     assert!(sandbox.path("t/dp=expire/失效%2Fday=2020-01-02").is_dir());
     assert_eq!(sandbox.json("history t 1")[0]["失效/day"], "2020-01-02");
     sandbox.refused("init u --key id --columns id,v --end _valid_to", &["Hive skips"]);
+}
+
+#[test]
+fn a_download_under_way_is_no_batch_and_an_impossible_date_is_no_yesterday() {
+    let sandbox = table("--columns id,v --source in");
+    for name in [
+        "o_20200101.tsv",
+        "o_20200101.tsv.md5",
+        "o_20200102.tsv.part",
+        "o_20200103.done",
+        "dt=2020-01-04/o_20200104.tmp",
+    ] {
+        sandbox.write(&format!("in/{name}"), "1\ta\n");
+    }
+    assert_eq!(
+        sandbox.json("merge t").iter().map(|batch| &batch["date"]).collect::<Vec<_>>(),
+        ["2020-01-01", "2020-01-04"]
+    );
+    sandbox.write("o_20200231.tsv", "1\tb\n");
+    sandbox.refused("merge t o_20200231.tsv", &["no day of the calendar", "--date"]);
 }

@@ -250,3 +250,18 @@ fn the_demo_has_one_damaged_table() {
         assert!(summary.contains(&format!("{kind} ×")), "{summary}");
     }
 }
+
+#[test]
+fn mending_an_overlap_takes_no_time_from_a_key_without_saying_so() {
+    let sandbox = Sandbox::new();
+    let rows = ["1 a 01 open", "1 a 03 05", "2 a 01 06", "2 b 03 03", "2 c 05 open", "3 a 01 open", "3 b 03 05"];
+    let spell = |row: &str| row.replace(" 0", " 2020-01-0").replace("open", "9999-12-31");
+    sandbox.write("t/000000_0", rows.map(|row| spell(row).replace(' ', "\t") + "\n").concat());
+    sandbox.ok("init t --key k --columns k,v --layout flat --ends exclusive");
+    let problems = sandbox.run("check t --format json").objects();
+    assert_eq!(problems.iter().map(|problem| &problem["kind"]).collect::<Vec<_>>(), ["overlap"; 3]);
+    assert!(problems[2]["repair"].as_str().unwrap().ends_with("from 2020-01-05, that leaves the key deleted"));
+    sandbox.ok("repair t");
+    let mended = ["1 a 01 open", "2 a 01 05", "2 b 03 03", "2 c 05 open", "3 a 01 03", "3 b 03 05"];
+    assert_eq!(sandbox.rows("export t --all"), mended.map(spell));
+}
