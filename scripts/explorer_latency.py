@@ -27,6 +27,11 @@ GROWING = r"╭ [1-9][\d,]* \w+ so far"
 WHOLE = r"╭ [\d,]+ (of [\d,]+ )?\w+ ─+╮╭"
 
 
+def ends_frame(chunk: bytes) -> bool:
+    """Every frame ends by hiding the cursor, or by showing and placing it."""
+    return b"\x1b[?25" in chunk[-20:]
+
+
 class Explorer:
     def __init__(self, command: list[str]) -> None:
         self.screen = pyte.Screen(COLUMNS, ROWS)
@@ -60,7 +65,7 @@ class Explorer:
             found = None
             for arrived, chunk in self.listen(step):
                 self.stream.feed(chunk)
-                if found is None and re.search(pattern, self.text(), re.DOTALL):
+                if found is None and ends_frame(chunk) and re.search(pattern, self.text(), re.DOTALL):
                     found = arrived
             if found is not None:
                 return found
@@ -70,10 +75,11 @@ class Explorer:
         """Of moving down and up, each until the frame with the pointer in its new row."""
         latencies, chunks = [], []
         for index in range(count):
+            first = len(chunks)
             self.send("jk"[index % 2])
             while select.select([self.terminal], [], [], 5)[0]:
                 chunks.append(os.read(self.terminal, 1 << 16))
-                if "▶".encode() in chunks[-1]:
+                if ends_frame(chunks[-1]) and "▶".encode() in b"".join(chunks[first:]):
                     break
             latencies.append((time.perf_counter() - self.sent) * 1000)
             chunks += [chunk for _, chunk in self.listen(0.015)]

@@ -149,8 +149,9 @@ impl App {
                 job.post(|app| app.orders.show_provisional(rows));
             }
             catalog.load(&job.progress)?;
+            catalog.count_lines(&job.progress)?;
             job.post(Self::check);
-            catalog.count_lines(&job.progress)
+            Ok(())
         });
         self.relist(place);
         self.problems.forget();

@@ -1,9 +1,10 @@
 //! Where every chain's rows lie, in key order: eight bytes a row, and no copy of any.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::error::{Error, Result};
-use crate::model::{Chain, Key, Moment, Place};
+use crate::model::{Chain, FileId, Key, Moment, Place};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::store::{Scan, Selection, Table};
@@ -12,6 +13,7 @@ use crate::store::{Scan, Selection, Table};
 pub struct Catalog {
     table: Table,
     segments: OnceLock<Box<[OnceLock<Result<Segment>>]>>,
+    are_lines_counted: AtomicBool,
 }
 
 /// Chains sort by these as they do by key.
@@ -73,7 +75,7 @@ impl Period {
 
 impl Catalog {
     pub fn new(table: Table) -> Self {
-        Self { table, segments: OnceLock::new() }
+        Self { table, segments: OnceLock::new(), are_lines_counted: AtomicBool::new(false) }
     }
 
     pub fn table(&self) -> &Table {
@@ -110,13 +112,26 @@ impl Catalog {
         })
     }
 
-    /// Counts the lines of every file, so that the first `file:line` in a huge one need not.
+    fn is_huge(&self, file: FileId) -> bool {
+        self.table.files()[file].stored.stamp.size > 2 * self.table.sizes().file as u64
+    }
+
+    /// The first `file:line` in a file counts all its lines, which in a huge one takes many frames.
     pub fn count_lines(&self, progress: &Progress) -> Result<()> {
-        let large = self.table.files().iter().enumerate();
-        large.filter(|(_, file)| file.stored.stamp.size > 2 * self.table.sizes().file as u64).try_for_each(|(id, _)| {
-            self.table.locate(Place::new(id, 0));
-            progress.check()
-        })
+        for file in (0..self.table.files().len()).filter(|&file| self.is_huge(file)) {
+            progress.check()?;
+            self.table.locate(Place::new(file, 0));
+        }
+        self.are_lines_counted.store(true, Ordering::Release);
+        Ok(())
+    }
+
+    /// A row's `file:line`, without waiting: the line is left out until [`Catalog::count_lines`] has it.
+    pub fn whereabouts(&self, place: Place) -> String {
+        if self.is_huge(place.file()) && !self.are_lines_counted.load(Ordering::Acquire) {
+            return format!("{}:…", self.table.files()[place.file()].stored.path);
+        }
+        self.table.locate(place).to_string()
     }
 
     fn loaded(&self) -> impl Iterator<Item = &Segment> {

@@ -192,6 +192,7 @@ impl<'s> Track<'s> {
         let (mut text, mut last) = (String::new(), None);
         for (x, cell) in self.cells.iter().enumerate().filter(|&(x, cell)| x == 0 || self.cells[x - 1] != *cell) {
             let moment = match *cell {
+                _ if x == 0 => Some(self.axis.first),
                 Cell::Start(index) | Cell::Empty(index) | Cell::Overlap(index) => Some(self.versions[index].start),
                 Cell::Gap | Cell::Deleted => {
                     x.checked_sub(1).and_then(|x| self.cells[x].version()).map(|index| self.versions[index].end)

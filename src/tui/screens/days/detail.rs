@@ -5,7 +5,7 @@ use ratatui::style::Style;
 
 use super::{Days, Detail, KEYS, Row, SUMMARY, effect_styles};
 use crate::extract::Batch;
-use crate::model::Version;
+use crate::model::{Place, Version};
 use crate::query::days::{Day, DayEffect, key_day};
 use crate::tui::commands::{describe_batch, transition_rows};
 use crate::tui::screens::Focus;
@@ -16,7 +16,7 @@ use crate::tui::widgets::{Canvas, Sheet, Target, inset, split_top};
 use crate::wording::{counted, grouped};
 
 /// A key's sign and name, the columns shown of it, and their values before and after.
-struct Change {
+pub struct Change {
     key: Spans,
     columns: String,
     /// As far as each column, so that a narrow pane leaves out whole values.
@@ -53,7 +53,7 @@ impl Days {
             format!("{}{}", session.count(detail.keys.len()), if detail.is_complete { "" } else { " so far" })
         });
         let inner = canvas.pane(area, Target::Pane(KEYS), focus.pane == KEYS, vec![plain(title)]);
-        let Some(detail) = self.detail.as_ref().filter(|detail| !detail.keys.is_empty()) else {
+        let Some(detail) = self.detail.as_mut().filter(|detail| !detail.keys.is_empty()) else {
             let heading = match &self.detail {
                 Some(detail) if detail.is_complete => "No key changed on this day",
                 Some(_) => "Reading…",
@@ -64,8 +64,11 @@ impl Days {
         };
         let ((header, list), cursor) = (split_top(inner, 1), &mut self.cursors[KEYS]);
         let window = cursor.window(detail.keys.len(), list.height);
-        let changes: Vec<Change> =
-            window.clone().filter_map(|position| detail.change(position, session, theme)).collect();
+        let (mut known, chains) =
+            (std::mem::take(&mut detail.changes), window.clone().filter_map(|at| detail.keys.places(at)));
+        let read =
+            |rows: &[Place]| Some((rows[0], known.remove(&rows[0]).or_else(|| detail.change(rows, session, theme))?));
+        let (firsts, changes): (Vec<Place>, Vec<Change>) = chains.filter_map(read).unzip();
         let room = usize::from(list.width).saturating_sub(1);
         let keys = changes.iter().map(|change| width(&change.key)).max().unwrap_or(0).max(5).min(room / 3) + 1;
         let names = changes.iter().map(|change| plain(&change.columns).width()).max().unwrap_or(0);
@@ -90,13 +93,14 @@ impl Days {
         if let Some(change) = changes.get(cursor.index - window.start).filter(|_| names == 0) {
             canvas.note(area, vec![span(&change.columns, theme.faint())]);
         }
+        detail.changes = firsts.into_iter().zip(changes).collect();
     }
 }
 
 impl Detail {
-    fn change(&self, position: usize, session: &Session, theme: Theme) -> Option<Change> {
+    fn change(&self, rows: &[Place], session: &Session, theme: Theme) -> Option<Change> {
         let (catalog, schema) = (self.keys.catalog(), self.keys.catalog().table().schema());
-        let chain = catalog.chain(self.keys.places(position)?);
+        let chain = catalog.chain(rows);
         let day = key_day(schema, &chain, self.date)?;
         let before = day.before.or(day.began.last().filter(|_| day.after.is_none()));
         let mut columns = match before.zip(day.after) {

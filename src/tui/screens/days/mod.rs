@@ -3,6 +3,7 @@
 mod chart;
 mod detail;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use ratatui::layout::Rect;
@@ -11,7 +12,7 @@ use ratatui::text::Span;
 
 use super::{Focus, Screen};
 use crate::extract::Batch;
-use crate::model::Moment;
+use crate::model::{Moment, Place};
 use crate::query::browse::Listing;
 use crate::query::days::{Day, Transitions, key_day};
 use crate::tui::app::App;
@@ -43,6 +44,8 @@ struct Detail {
     keys: Listing,
     transitions: Transitions,
     is_complete: bool,
+    /// Those in sight, by each chain's first row. A long chain is too slow to read for every frame.
+    changes: HashMap<Place, detail::Change>,
 }
 
 #[derive(Clone, Copy)]
@@ -220,7 +223,13 @@ impl App {
         let Some(Row::Day(&Day { date, .. })) = self.days.selected(&self.session) else { return };
         let (catalog, status) = (Arc::clone(&self.session.catalog), self.session.status);
         let keys = Listing::new(Arc::clone(&catalog));
-        self.days.detail = Some(Detail { date, keys, transitions: Transitions::default(), is_complete: false });
+        self.days.detail = Some(Detail {
+            date,
+            keys,
+            transitions: Transitions::default(),
+            is_complete: false,
+            changes: HashMap::new(),
+        });
         self.jobs.start(Slot::Day, move |job| {
             catalog.touched_on(date, status, &job.progress, |pieces, transitions| {
                 job.post(|app| {

@@ -5,7 +5,7 @@ use ratatui::style::Style;
 
 use super::{FIELDS, Orders};
 use crate::model::Place;
-use crate::query::browse::{History, Search};
+use crate::query::browse::{Catalog, History, Search};
 use crate::store::Table;
 use crate::tui::screens::Focus;
 use crate::tui::session::Session;
@@ -13,6 +13,7 @@ use crate::tui::text::{Spans, clip, differing, duration, fit, marked, plain, spa
 use crate::tui::widgets::{Canvas, Sheet, Target, inset};
 
 struct Comparison<'a> {
+    catalog: &'a Catalog,
     table: &'a Table,
     history: &'a History,
     session: &'a Session,
@@ -27,7 +28,7 @@ struct Comparison<'a> {
 impl Orders {
     pub(super) fn draw_fields(&mut self, canvas: &mut Canvas<'_>, area: Rect, focus: Focus, session: &Session) {
         let selected = &self.selected();
-        let (theme, table) = (canvas.theme, self.listing.catalog().table());
+        let (theme, catalog, table) = (canvas.theme, self.listing.catalog(), self.listing.catalog().table());
         let pair = selected.as_ref().filter(|(history, _)| !history.versions.is_empty()).map(|&(_, version)| {
             self.compared_with(version).map_or((None, version), |other| (Some(other.min(version)), other.max(version)))
         });
@@ -45,13 +46,13 @@ impl Orders {
             let schema = table.schema();
             let names = schema.data.iter().map(|&at| plain(schema.name(at)).width()).max().unwrap_or(0);
             let (search, names) = (self.search.as_deref(), names.min(sheet.room * 2 / 5));
-            Comparison { table, history, session, search, old, new, names, is_focused: focus.pane == FIELDS }
+            Comparison { catalog, table, history, session, search, old, new, names, is_focused: focus.pane == FIELDS }
                 .write(&mut sheet);
         }
         for (place, flaw) in history.malformed.iter().take(20) {
             sheet.section("malformed row");
             sheet.say(vec![span(flaw.to_string(), theme.bad())]);
-            sheet.say(vec![plain(table.locate(*place).to_string())]);
+            sheet.say(vec![plain(catalog.whereabouts(*place))]);
         }
         canvas.page(inner, &mut self.cursors[FIELDS], &sheet.lines);
     }
@@ -82,7 +83,7 @@ impl Comparison<'_> {
         }
         sheet.section("stored at");
         for version in self.old.into_iter().chain([self.new]) {
-            let location = self.table.locate(self.place(version)).to_string();
+            let location = self.catalog.whereabouts(self.place(version));
             sheet.say(vec![span(format!("v{} ", version + 1), theme.faint()), plain(location)]);
         }
     }
