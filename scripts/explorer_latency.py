@@ -73,7 +73,8 @@ class Explorer:
 
     def key_latencies(self, count: int) -> list[float]:
         """Of moving down and up, each until the frame with the pointer in its new row."""
-        latencies, chunks = [], []
+        latencies: list[float] = []
+        chunks: list[bytes] = []
         for index in range(count):
             first = len(chunks)
             self.send("jk"[index % 2])
