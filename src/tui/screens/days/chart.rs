@@ -82,7 +82,11 @@ fn slice(tops: [usize; 3], floor: usize, theme: Theme) -> (&'static str, Style) 
     let part_at = |eighth: usize| tops.iter().position(|&top| top > floor + eighth).unwrap_or(0);
     let (lowest, middle, highest) = (part_at(0), part_at(filled / 2), part_at(7));
     match filled {
-        8 if theme == Theme::Mono => (SHADES[middle], Style::new()),
+        // A part of a cell has no shade, and would pass for new keys.
+        1.. if theme == Theme::Mono && middle > 0 => {
+            (if filled >= 4 || floor == 0 { SHADES[middle] } else { " " }, Style::new())
+        }
+        8 if theme == Theme::Mono => (SHADES[0], Style::new()),
         8 if lowest != highest => (EIGHTHS[tops[lowest] - floor], Style { bg: styles[highest].fg, ..styles[lowest] }),
         _ => (EIGHTHS[filled], styles[middle]),
     }
