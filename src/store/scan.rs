@@ -98,6 +98,22 @@ impl<'t> Scan<'t> {
         Ok(Ranges::from_samples(samples))
     }
 
+    /// As [`Scan::cut`], where sorted files will only be searched: their recorded first keys do, and none is touched.
+    pub fn cut_for_lookups(
+        table: &Table,
+        selection: &Selection,
+        mut samples: Vec<Key>,
+        chunk: usize,
+        progress: &Progress,
+    ) -> Result<Ranges> {
+        let (record_of, mut unsorted) = (table.sorted_record(), selection.clone());
+        unsorted.files.retain(|&id| record_of(id).is_none());
+        for record in selection.files.iter().filter_map(|&id| record_of(id)) {
+            samples.extend(std::iter::repeat_n(record.first.clone(), record.stamp.size as usize / chunk));
+        }
+        Self::cut(table, &unsorted, samples, chunk, progress)
+    }
+
     /// The second step: deals out the rows of the unsorted files.
     pub fn deal(
         table: &Table,

@@ -69,8 +69,12 @@ impl<'a> Zip<'a> {
     }
 
     pub fn ranges(&self, progress: &Progress) -> Result<Ranges> {
-        let samples = self.extract.samples(self.table.schema());
-        Scan::cut(self.table, &self.selection(), samples, self.table.sizes().chunk(), progress)
+        let (table, samples, chunk) =
+            (self.table, self.extract.samples(self.table.schema()), self.table.sizes().chunk());
+        match self.reaches_every_key() {
+            true => Scan::cut(table, &self.selection(), samples, chunk, progress),
+            false => Scan::cut_for_lookups(table, &self.selection(), samples, chunk, progress),
+        }
     }
 
     /// Zips every range on this machine.
