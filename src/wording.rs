@@ -45,6 +45,11 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// A key in one piece of text, such as `001` or `eu, 17`.
+pub fn key_label(key: &[Option<String>]) -> String {
+    key.iter().map(|value| value.as_deref().unwrap_or("NULL")).collect::<Vec<_>>().join(", ")
+}
+
 /// A value for a message: in backticks, visible, and cut to a readable length.
 pub fn quoted(value: &[u8]) -> String {
     const LONGEST: usize = 60;

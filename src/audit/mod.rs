@@ -14,7 +14,7 @@ mod seams;
 pub use against::{Difference, Mismatch, compare};
 pub use auditor::Auditor;
 pub use outside::problems as file_problems;
-pub use problem::{Kind, Problem, Tally, key_label};
+pub use problem::{Kind, Problem, Tally};
 pub use repair::{Repair, Request, plan_repair, plan_repair_with};
 
 use serde::{Deserialize, Serialize};

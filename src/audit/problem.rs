@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Place;
 use crate::store::RunId;
+use crate::wording::key_label;
 
 /// In the order in which they are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -107,10 +108,6 @@ impl Problem {
     pub fn key_label(&self) -> String {
         key_label(&self.key)
     }
-}
-
-pub fn key_label(key: &[Option<String>]) -> String {
-    key.iter().map(|value| value.as_deref().unwrap_or("NULL")).collect::<Vec<_>>().join(", ")
 }
 
 impl Tally {

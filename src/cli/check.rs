@@ -14,7 +14,7 @@ use crate::model::Moment;
 use crate::output::{Cell, Format};
 use crate::spark::engine::refuse_if;
 use crate::store::{Location, Table};
-use crate::wording::{counted, grouped, visible};
+use crate::wording::{counted, grouped, key_label, visible};
 
 pub const PROBLEM_COLUMNS: [&str; 8] = ["kind", "key", "rows", "cause", "run", "repair", "undecided", "warning"];
 

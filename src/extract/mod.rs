@@ -94,8 +94,6 @@ impl SourceFile {
 /// A batch's rows, each in the range of its key.
 pub struct Dealt {
     pub rows: Shuffle,
-    /// Bad rows included.
-    pub read: u64,
     /// In file order.
     pub skipped: Vec<Skipped>,
 }
@@ -155,30 +153,27 @@ impl Extract {
 
     /// Checks and converts every row. The first bad one refuses the batch, unless bad rows are skipped.
     pub fn deal(&self, schema: &Schema, ranges: &Ranges, scratch: &Scratch, progress: &Progress) -> Result<Dealt> {
-        let totals = Mutex::new((0, Vec::new()));
+        let all_skipped = Mutex::new(Vec::new());
         let deal_chunk = |index: usize, dealer: &mut Dealer<'_>| {
             let (id, span) = self.chunks[index].clone();
             let file = &self.files[id];
-            let (mut converter, mut read, mut skipped) =
-                (Converter::new(schema, file, Some(&file.text[span.clone()])), 0, Vec::new());
+            let (mut converter, mut skipped) =
+                (Converter::new(schema, file, Some(&file.text[span.clone()])), Vec::new());
             for record in file.rows(span) {
                 let place = Place::new(id, record.offset);
-                read += 1;
                 match converter.convert(&record) {
                     Ok((key, text)) => dealer.deal(key, Row { text, place })?,
                     Err(bad) => skipped.push((place, self.skip(place, record.raw, *bad)?)),
                 }
             }
-            let mut totals = totals.lock().unwrap_or_else(PoisonError::into_inner);
-            totals.0 += read;
-            totals.1.extend(skipped);
+            all_skipped.lock().unwrap_or_else(PoisonError::into_inner).extend(skipped);
             Ok(())
         };
         progress.begin("reading", self.chunks.len());
         let rows = Shuffle::new(ranges, scratch, self.chunks.len(), progress, deal_chunk)?;
-        let (read, mut skipped) = totals.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut skipped = all_skipped.into_inner().unwrap_or_else(PoisonError::into_inner);
         skipped.sort_by_key(|(place, _)| *place);
-        Ok(Dealt { rows, read, skipped: skipped.into_iter().map(|(_, skipped)| skipped).collect() })
+        Ok(Dealt { rows, skipped: skipped.into_iter().map(|(_, skipped)| skipped).collect() })
     }
 
     fn skip(&self, place: Place, raw: &[u8], bad: BadRow) -> Result<Skipped> {

@@ -178,10 +178,6 @@ impl Batch {
         first.ancestors().find(holds_all).filter(|path| !path.as_os_str().is_empty()).unwrap_or(first)
     }
 
-    pub fn is_standard_input(&self) -> bool {
-        self.path() == Path::new(STANDARD_INPUT)
-    }
-
     /// The files' total size, and their latest change.
     pub fn stamp(&self) -> Stamp {
         let add = |sum: Stamp, (_, file): &(PathBuf, Stamp)| Stamp {

@@ -125,11 +125,6 @@ pub fn plan_with(
 }
 
 impl Plan {
-    /// The runs that this one would replace.
-    pub fn replaces(&self) -> &[RunId] {
-        &self.change.cancels
-    }
-
     /// Applies the plan to the table that it was made for, unless a guard refuses it.
     pub fn commit(&self, writer: &Writer, table: &Table, progress: &Progress) -> Result<Committed> {
         if let Some(refusal) = self.refusals.first() {

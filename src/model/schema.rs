@@ -10,7 +10,7 @@ use std::ops::Deref;
 use super::fields::short_first_field;
 use super::{ColumnType, Definition, Fields, Key, Moment, Value};
 use crate::error::{Error, Result};
-use crate::wording::counted;
+use crate::wording::{counted, key_label};
 
 #[derive(Clone, Debug)]
 pub struct Schema {
@@ -182,8 +182,7 @@ impl Schema {
 
     /// The row's key in one piece of text, such as `001` or `eu, 17`.
     pub fn key_label(&self, row: &[u8]) -> String {
-        let values = self.key_values(row);
-        values.iter().map(|value| value.as_deref().unwrap_or("NULL")).collect::<Vec<_>>().join(", ")
+        key_label(&self.key_values(row))
     }
 
     /// Whether two rows have one value in a column. A field that a row lacks equals both NULL and empty.

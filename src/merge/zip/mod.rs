@@ -80,8 +80,7 @@ impl<'a> Zip<'a> {
     /// Zips every range on this machine.
     pub(super) fn run(&mut self, progress: &Progress) -> Result<(Change, Report)> {
         let (table, selection, ranges) = (self.table, self.selection(), self.ranges(progress)?);
-        let Dealt { rows: sent, skipped, .. } =
-            self.extract.deal(table.schema(), &ranges, table.scratch(), progress)?;
+        let Dealt { rows: sent, skipped } = self.extract.deal(table.schema(), &ranges, table.scratch(), progress)?;
         let shuffled = Scan::deal(table, &selection, &ranges, Part::WHOLE, progress)?;
         let scan = Scan::of(table, &selection, ranges, shuffled);
         let (mut change, mut report) = self.skip(skipped)?;

@@ -60,12 +60,6 @@ impl Filter {
         format!("{}={}", parse::quote(schema.name(at)), value.map_or("NULL".into(), parse::quote))
     }
 
-    /// The text of a term that matches keys whose column was ever each of these values, in this order.
-    pub fn term_for_transition(schema: &Schema, at: usize, values: &[Option<&str>]) -> String {
-        let steps: Vec<String> = values.iter().map(|value| value.map_or("NULL".into(), parse::quote)).collect();
-        format!("{}:{}", parse::quote(schema.name(at)), steps.join("->"))
-    }
-
     pub fn is_empty(&self) -> bool {
         self.terms.is_empty()
     }
