@@ -120,7 +120,7 @@ fn first_cells<'p>(
         [json!(key), rows.chain(file.map(|file| json!({"file": file, "line": null}))).collect()].map(Cell::Json)
     } else {
         let rows: Vec<String> = rows.map(|row| row.to_string()).chain(file.map(Into::into)).collect();
-        [audit::key_label(key), rows.join(" ")].map(Cell::from)
+        [key_label(key), rows.join(" ")].map(Cell::from)
     };
     vec![kind.into(), key, rows, cause.into()]
 }
@@ -154,7 +154,7 @@ fn entry(key: &[Option<String>], cause: &str, mut rows: Vec<String>, last: Optio
         let more = rows.drain(MOST_ROWS - 1..).count();
         rows.push(format!("and {} more rows", grouped(more as u64)));
     }
-    let first = if key.is_empty() { cause.into() } else { format!("{}: {cause}", audit::key_label(key)) };
+    let first = if key.is_empty() { cause.into() } else { format!("{}: {cause}", key_label(key)) };
     let below: String = rows.into_iter().chain(last).map(|line| format!("      {}\n", visible(&line))).collect();
     format!("  {}\n{below}", visible(&first))
 }
