@@ -13,7 +13,7 @@ pub use ranges::{Bounds, Ranges};
 pub use records::{Record, Records, read_records};
 pub use scratch::{Held, Scratch};
 pub use shuffle::{Dealer, Shuffle};
-pub use sorter::{Group, Sorted, Sorter};
+pub use sorter::{Group, Sorted, Sorter, common_prefix, word_at};
 
 /// Rows are held in blocks of at most this size, so that one that is freed can serve as the next.
 pub const BLOCK_SIZE: usize = 64 << 10;
@@ -55,6 +55,6 @@ impl Sizes {
 
 impl Default for Sizes {
     fn default() -> Self {
-        Self { file: 8 << 20, range: 4 << 20, memory: scratch::memory_budget() }
+        Self { file: 8 << 20, range: 2 << 20, memory: scratch::memory_budget() }
     }
 }

@@ -16,6 +16,9 @@ pub struct Ranges {
     /// How many bytes all cuts start with, and the word of each that follows them.
     shared: usize,
     words: Vec<u64>,
+    /// For each equal slice of the span of `words`, how many of them lie below it. It spares most of a binary search.
+    slices: Vec<u16>,
+    slice_bits: u32,
 }
 
 /// From `low` up to, but not including, `high`. `None` is unbounded.
@@ -33,8 +36,12 @@ impl Ranges {
         let mut cuts: Vec<Key> = samples.into_iter().step_by(step).skip(1).collect();
         cuts.dedup();
         let shared = cuts.first().zip(cuts.last()).map_or(0, |(first, last)| common_prefix(first, last));
-        let words = cuts.iter().map(|cut| word_at(cut, shared)).collect();
-        Self { cuts, shared, words }
+        let words: Vec<u64> = cuts.iter().map(|cut| word_at(cut, shared)).collect();
+        let (lowest, span) = words.first().zip(words.last()).map_or((0, 0), |(first, last)| (*first, last - first));
+        let slice_bits = (span / (4 * words.len().max(1)) as u64).checked_ilog2().map_or(0, |bits| bits + 1);
+        let below = |slice: u64| words.partition_point(|word| (word - lowest) >> slice_bits < slice) as u16;
+        let slices = (0..=(span >> slice_bits) + 1).map(below).collect();
+        Self { cuts, shared, words, slices, slice_bits }
     }
 
     /// Never zero.
@@ -50,11 +57,13 @@ impl Ranges {
     #[inline]
     pub fn range_of(&self, key: &[u8]) -> usize {
         let search = |cuts: &[Key]| cuts.partition_point(|cut| cut[..] <= *key);
-        if self.cuts.first().is_none_or(|cut| common_prefix(cut, key) < self.shared) {
+        if self.cuts.first().is_none_or(|cut| common_prefix(&cut[..self.shared], key) < self.shared) {
             return search(&self.cuts);
         }
         let word = word_at(key, self.shared);
-        let below = self.words.partition_point(|&cut| cut < word);
+        let slice = (word.saturating_sub(self.words[0]) >> self.slice_bits).min(self.slices.len() as u64 - 2) as usize;
+        let (start, end) = (usize::from(self.slices[slice]), usize::from(self.slices[slice + 1]));
+        let below = start + self.words[start..end].partition_point(|&cut| cut < word);
         if self.words.get(below) != Some(&word) {
             return below;
         }

@@ -84,6 +84,10 @@ impl Shuffle {
         Ok(())
     }
 
+    pub fn has_rows(&self, range: usize) -> bool {
+        self.buckets[range].lock().unwrap_or_else(PoisonError::into_inner).rows > 0
+    }
+
     /// A range's rows can be loaded once. Their memory then serves whatever is made of them.
     pub fn load(&self, range: usize) -> Result<Loaded> {
         let Bucket { blocks, rows } =

@@ -147,7 +147,14 @@ pub fn word_at(bytes: &[u8], start: usize) -> u64 {
     let rest = bytes.get(start..).unwrap_or_default();
     match rest.first_chunk() {
         Some(word) => u64::from_be_bytes(*word),
-        None => rest.iter().enumerate().fold(0, |word, (at, &byte)| word | u64::from(byte) << (56 - 8 * at)),
+        // Two reads that may overlap cover any length from four to seven.
+        None => match rest.first_chunk().zip(rest.last_chunk()) {
+            Some((first, last)) => {
+                u64::from(u32::from_be_bytes(*first)) << 32
+                    | u64::from(u32::from_be_bytes(*last)) << (64 - 8 * rest.len())
+            }
+            None => rest.iter().enumerate().fold(0, |word, (at, &byte)| word | u64::from(byte) << (56 - 8 * at)),
+        },
     }
 }
 

@@ -195,6 +195,23 @@ impl<'t> Scan<'t> {
         self.each_range(stage, progress, fold, sink)
     }
 
+    /// A range's rows, if it has any and they need no sorting: all are in sorted files that follow each other.
+    pub fn in_order(&self, range: usize) -> Result<Option<impl Iterator<Item = Row<'t>>>> {
+        let (table, bounds) = (self.table, self.ranges.bounds(range));
+        let mut files: Vec<_> =
+            self.sorted.iter().filter(|(_, record)| bounds.overlaps(&record.first, &record.last)).collect();
+        files.sort_by_key(|(_, record)| &record.first);
+        let follow_each_other = !files.is_empty() && files.windows(2).all(|pair| pair[0].1.last < pair[1].1.first);
+        if !follow_each_other || !self.started_by.is_open() || self.shuffled.has_rows(range) {
+            return Ok(None);
+        }
+        let rows_of = |&(id, record): &(FileId, &FileRecord)| {
+            let text = table.text(id)?;
+            table.rows_in(id, span_within(bounds, record, &mut Seeker::new(table.schema(), text), text.len()))
+        };
+        Ok(Some(files.into_iter().map(rows_of).collect::<Result<Vec<_>>>()?.into_iter().flatten()))
+    }
+
     /// Sorts one range's rows for `work`, once. With `only`, which is in key order, rows of other keys may be left out.
     pub fn read<T>(
         &self,

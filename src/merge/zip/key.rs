@@ -1,5 +1,6 @@
 //! One key's part of a merge: rewind its chain to the batch's date, apply the batch, and replay what came later.
 
+use super::resent::is_resent;
 use super::{Meeting, Zip};
 use crate::error::Result;
 use crate::merge::backfill::Event;
@@ -15,7 +16,6 @@ pub struct KeyMerger<'z, 'a> {
     zip: &'z Zip<'z>,
     schema: &'z Schema,
     run: u64,
-    /// A stored row that starts with a batch's row has its values, and nothing else has a say.
     trusts_equal_bytes: bool,
     edits: Edits<'z>,
     report: Report,
@@ -29,23 +29,24 @@ pub struct KeyMerger<'z, 'a> {
 impl<'z, 'a> KeyMerger<'z, 'a> {
     pub fn new(zip: &'z Zip<'z>) -> Self {
         let schema = zip.table.schema();
-        let trusts_equal_bytes = zip.speaker.mode == Mode::Full
-            && !zip.options.replace
-            && zip.later.is_empty()
-            && schema.deleted_at.is_none();
+        let trusts_equal_bytes = zip.trusts_equal_bytes();
         let (report, chain, timeline, rows, note) = Default::default();
         let (run, edits) = (zip.table.next_run_id().into(), Edits::new(zip.table));
         Self { zip, schema, run, trusts_equal_bytes, edits, report, chain, timeline, rows, note }
     }
 
-    pub fn finish(mut self, rows_read: usize) -> Result<(Sealed, Report)> {
+    pub fn finish(mut self, rows_read: usize, resent: u64) -> Result<(Sealed, Report)> {
         self.report.counts.read = rows_read as u64;
+        self.report.counts.unchanged += resent;
+        self.report.open_before += resent;
         Ok((self.edits.seal()?, self.report))
     }
 
     #[inline]
     pub fn merge(&mut self, meeting: &Meeting<'_, 'a>) -> Result<()> {
-        if self.trusts_equal_bytes && self.is_sent_again(meeting) {
+        if self.trusts_equal_bytes
+            && matches!(meeting.stored, [stored] if is_resent(self.zip.table, *stored, meeting.sent))
+        {
             self.report.open_before += 1;
             self.report.count(self.schema, Effect::Unchanged, None, None);
             return Ok(());
@@ -55,18 +56,6 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
             Some(feed) => self.merge_into_feed(feed, meeting),
             None => self.merge_into_chain(meeting),
         }
-    }
-
-    /// Most of a full batch is the open rows again, and equal bytes need no parsing.
-    #[inline]
-    fn is_sent_again(&self, meeting: &Meeting<'_, 'a>) -> bool {
-        let ([sent], [stored]) = (meeting.sent, meeting.stored) else { return false };
-        let (table, delimiter) = (self.zip.table, self.schema.dialect.delimiter);
-        stored.text.strip_prefix(sent.text).is_some_and(|rest| rest.first() == Some(&delimiter))
-            && match self.schema.end_at {
-                None => table.partition_at(stored.place).end == Some(Moment::OPEN),
-                Some(_) => table.version(*stored).is_ok_and(|version| version.is_open()),
-            }
     }
 
     fn merge_into_chain(&mut self, meeting: &Meeting<'_, 'a>) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod key;
 mod refusal;
+mod resent;
 
 use self::key::KeyMerger;
 use super::backfill::Later;
@@ -127,6 +128,12 @@ impl<'a> Zip<'a> {
         self.speaker.mode == Mode::Full || self.options.replace
     }
 
+    /// Whether a row that is sent again is unchanged, with nothing to note and nothing else to have a say.
+    fn trusts_equal_bytes(&self) -> bool {
+        let is_plain = !self.options.replace && self.later.is_empty() && self.table.schema().deleted_at.is_none();
+        self.speaker.mode == Mode::Full && is_plain
+    }
+
     /// Zips one range of the batch's rows with that of the table's.
     pub fn range(&self, scan: &Scan<'_>, sent: &Shuffle, range: usize) -> Result<(Sealed, Report)> {
         let loaded = sent.load(range)?;
@@ -142,16 +149,22 @@ impl<'a> Zip<'a> {
         let notes = self.notebook.within(bounds, keys.as_deref());
         let spared = &self.spared[self.spared.partition_point(|key| bounds.low.is_some_and(|low| **key < *low))..];
         let spared = &spared[..spared.partition_point(|key| bounds.contains(key))];
-        scan.read(range, keys.as_deref(), |stored| {
+        let zip = |stored: &Sorted<'_>, sent: &Sorted<'_>, resent: u64| {
             let mut merger = KeyMerger::new(self);
-            meet(stored, &batch, &notes, spared, |meeting| {
-                match meeting.sent.is_empty() && !self.reaches_every_key() {
-                    true => Ok(()),
-                    false => merger.merge(&meeting),
-                }
+            meet(stored, sent, &notes, spared, |meeting| match meeting.sent.is_empty() && !self.reaches_every_key() {
+                true => Ok(()),
+                false => merger.merge(&meeting),
             })?;
-            merger.finish(loaded.rows)
-        })
+            merger.finish(loaded.rows, resent)
+        };
+        if self.trusts_equal_bytes()
+            && spared.is_empty()
+            && let Some(in_order) = scan.in_order(range)?
+        {
+            let (stored, sent, resent) = resent::sift(self.table, in_order, &batch);
+            return zip(&stored, &sent, resent);
+        }
+        scan.read(range, keys.as_deref(), |stored| zip(stored, &batch, 0))
     }
 }
 

@@ -138,7 +138,7 @@ proptest! {
         let last_of_each_day = (0..DAYS).filter_map(|day| merged.iter().rfind(|batch| batch.day == day));
         for batch in last_of_each_day.filter(|batch| batch.is_full && !batch.has_garbage) {
             for key in (0..super::rig::KEYS).filter(|&key| !batch.rows.iter().any(|row| row.key == key && row.is_bad)) {
-                let sent = batch.rows.iter().rfind(|row| row.key == key).filter(|row| !row.is_delete);
+                let sent = batch.rows.iter().rfind(|row| row.key == key).filter(|row| !rig.rules.deletes(row));
                 let stored = chains.get(&key).and_then(|chain| valid_on(chain, batch.day));
                 prop_assert_eq!(stored.map(|version| (version.value, version.seq)), sent.map(|row| (row.value, row.seq)));
             }

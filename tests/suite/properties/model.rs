@@ -37,9 +37,14 @@ pub struct Rules {
     pub is_ordered: bool,
     pub is_feed: bool,
     pub ignores_seq: bool,
+    pub has_markers: bool,
 }
 
 impl Rules {
+    pub fn deletes(self, row: &Row) -> bool {
+        self.has_markers && row.is_delete
+    }
+
     fn same(self, a: (u8, Option<u8>), b: (u8, Option<u8>)) -> bool {
         a.0 == b.0 && (self.ignores_seq || a.1 == b.1)
     }
@@ -76,7 +81,7 @@ impl Rules {
         let open = chain.last().filter(|version| version.end.is_none()).map(|version| (version.value, version.seq));
         let among = rows
             .iter()
-            .rposition(|row| !row.is_delete && open.is_some_and(|open| self.same(open, (row.value, row.seq))));
+            .rposition(|row| !self.deletes(row) && open.is_some_and(|open| self.same(open, (row.value, row.seq))));
         for row in &rows[among.map_or(0, |at| at + 1)..] {
             let is_stale =
                 self.is_ordered && !batch.is_full && row.seq.is_some() && row.seq < open.and_then(|open| open.1);
@@ -90,10 +95,10 @@ impl Rules {
         let is_same = chain
             .last()
             .is_some_and(|last| last.end.is_none() && self.same((last.value, last.seq), (row.value, row.seq)));
-        if row.is_delete || !is_same {
+        if self.deletes(row) || !is_same {
             close(chain, at);
         }
-        if !row.is_delete && !is_same {
+        if !self.deletes(row) && !is_same {
             chain.push(Version { value: row.value, seq: row.seq, start: at, end: None });
         }
     }

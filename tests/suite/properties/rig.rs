@@ -44,10 +44,14 @@ impl Disk for Unsynced {
 }
 
 pub fn shapes(is_feed: bool) -> impl Strategy<Value = Shape> {
-    (0..3_u8, any::<[bool; 3]>()).prop_map(move |(layout, [is_inclusive, is_ordered, ignores_seq])| {
+    (0..3_u8, any::<[bool; 4]>()).prop_map(move |(layout, [is_inclusive, is_ordered, ignores_seq, has_markers])| {
         // What an ignored column decides is outside the properties, so an order column is never ignored here.
-        let rules =
-            Rules { is_ordered: is_ordered && !is_feed, is_feed, ignores_seq: ignores_seq && (is_feed || !is_ordered) };
+        let rules = Rules {
+            is_ordered: is_ordered && !is_feed,
+            is_feed,
+            has_markers,
+            ignores_seq: ignores_seq && (is_feed || !is_ordered),
+        };
         Shape { layout, is_inclusive, rules }
     })
 }
@@ -87,7 +91,7 @@ impl Rig {
             order_by: rules.is_ordered.then(|| "seq".into()),
             valid_from: rules.is_feed.then(|| "seq".into()),
             ignore: rules.ignores_seq.then(|| "seq".into()).into_iter().collect(),
-            deleted_when: Some(DeleteMarker { column: "op".into(), value: "D".into() }),
+            deleted_when: rules.has_markers.then(|| DeleteMarker { column: "op".into(), value: "D".into() }),
             ..Definition::new(columns.into(), vec!["region".into(), "id".into()], layout)
         };
         let sandbox = Sandbox::new();
@@ -121,7 +125,8 @@ impl Rig {
                 Some(seq) if self.rules.is_feed => self.moment(seq.into()).to_string(),
                 seq => seq.map_or(String::new(), |seq| seq.to_string()),
             };
-            let (value, op) = (value_text(row.value).replace('"', "\"\""), if row.is_delete { "D" } else { "U" });
+            let (value, op) =
+                (value_text(row.value).replace('"', "\"\""), if self.rules.deletes(row) { "D" } else { "U" });
             format!("{},\"{value}\",{seq},{op}\n", key_texts(row.key).join(","))
         };
         let lines: String = batch.rows.iter().map(line).chain(batch.has_garbage.then(|| "garbage\n".into())).collect();
