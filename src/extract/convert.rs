@@ -57,7 +57,7 @@ impl<'a> Converter<'a> {
     }
 
     /// The row's encoded key, and its text.
-    #[inline]
+    #[inline(always)]
     pub fn convert<'s>(&'s mut self, record: &SourceRecord<'s>) -> Result<(&'s [u8], &'s [u8]), Box<BadRow>> {
         let (schema, source) = (self.schema, &self.shape.syntax.dialect);
         if Some(record.offset) == self.totals {

@@ -81,13 +81,17 @@ impl SourceFile {
         Ok(Self { totals: file.find_totals(), ..file })
     }
 
-    /// Leaves out blank rows, and the header where it comes again, as in files that were joined.
-    #[inline]
     fn rows(&self, span: Range<usize>) -> impl Iterator<Item = SourceRecord<'_>> {
+        self.shape.syntax.records(&self.text, span).filter(|record| self.is_row(record))
+    }
+
+    /// A blank line is no row, and nor is the header where it comes again, as in files that were joined.
+    #[inline(always)]
+    fn is_row(&self, record: &SourceRecord<'_>) -> bool {
         let Shape { syntax, header, width, .. } = &self.shape;
-        let header = Some(&self.text[header.clone()]).filter(|header| *width > 1 && !header.is_empty());
-        let is_header = move |raw: &[u8]| header == Some(raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(raw));
-        syntax.records(&self.text, span).filter(move |record| !syntax.is_blank(record) && !is_header(record.raw))
+        let raw = record.raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(record.raw);
+        let is_header = *width > 1 && raw.len() == header.len() && *raw == self.text[header.clone()];
+        !is_header && !syntax.is_blank(record)
     }
 }
 
@@ -159,9 +163,14 @@ impl Extract {
             let file = &self.files[id];
             let (mut converter, mut skipped) =
                 (Converter::new(schema, file, Some(&file.text[span.clone()])), Vec::new());
-            for record in file.rows(span) {
+            // Each record is used where it lies, because moving one costs as much as reading it.
+            let mut records = file.shape.syntax.records(&file.text, span);
+            while let Some(record) = &records.next() {
+                if !file.is_row(record) {
+                    continue;
+                }
                 let place = Place::new(id, record.offset);
-                match converter.convert(&record) {
+                match converter.convert(record) {
                     Ok((key, text)) => dealer.deal(key, Row { text, place })?,
                     Err(bad) => skipped.push((place, self.skip(place, record.raw, *bad)?)),
                 }

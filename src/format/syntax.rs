@@ -41,24 +41,27 @@ impl Syntax {
     #[inline]
     pub fn records<'a>(&'a self, text: &'a [u8], span: Range<usize>) -> impl Iterator<Item = SourceRecord<'a>> {
         let mut next = span.start;
-        std::iter::from_fn(move || {
-            next += text.get(next..span.end)?.iter().position(|byte| !matches!(byte, b'\n' | b'\r'))?;
-            let (offset, rest) = (next, &text[next..]);
-            let stop = if self.quotes { memchr3(b'\n', b'\r', b'"', rest) } else { memchr2(b'\n', b'\r', rest) };
-            let stop = stop.unwrap_or(rest.len());
-            let has_quotes = rest.get(stop) == Some(&b'"');
-            let fields = match has_quotes {
-                _ if stop > LONGEST_ROW => Err(LONG_ROW),
-                true => self.split_quoted(rest).and_then(|row| match row.line().len() {
-                    0..=LONGEST_ROW => Ok(row),
-                    _ => Err(LONG_ROW),
-                }),
-                false => Ok(self.dialect.split(&rest[..stop])),
-            };
-            let raw = fields.as_ref().map_or_else(|_| first_line(rest), Fields::line);
-            next += raw.len();
-            Some(SourceRecord { offset, raw, fields, is_bare: !has_quotes && !self.is_padded })
-        })
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                next += text.get(next..span.end)?.iter().position(|byte| !matches!(byte, b'\n' | b'\r'))?;
+                let (offset, rest) = (next, &text[next..]);
+                let stop = if self.quotes { memchr3(b'\n', b'\r', b'"', rest) } else { memchr2(b'\n', b'\r', rest) };
+                let stop = stop.unwrap_or(rest.len());
+                let has_quotes = rest.get(stop) == Some(&b'"');
+                let fields = match has_quotes {
+                    _ if stop > LONGEST_ROW => Err(LONG_ROW),
+                    true => self.split_quoted(rest).and_then(|row| match row.line().len() {
+                        0..=LONGEST_ROW => Ok(row),
+                        _ => Err(LONG_ROW),
+                    }),
+                    false => Ok(self.dialect.split(&rest[..stop])),
+                };
+                let raw = fields.as_ref().map_or_else(|_| first_line(rest), Fields::line);
+                next += raw.len();
+                Some(SourceRecord { offset, raw, fields, is_bare: !has_quotes && !self.is_padded })
+            },
+        )
     }
 
     /// Spans of whole rows, of about `size` bytes.

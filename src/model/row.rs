@@ -45,13 +45,16 @@ pub struct Row<'a> {
 #[inline]
 pub fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     let mut next = 0;
-    std::iter::from_fn(move || {
-        let start = next;
-        let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
-        let length = memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
-        next += length + 1 + usize::from(rest[length..].starts_with(b"\r\n"));
-        Some((start, &rest[..length]))
-    })
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let start = next;
+            let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
+            let length = memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+            next += length + 1 + usize::from(rest[length..].starts_with(b"\r\n"));
+            Some((start, &rest[..length]))
+        },
+    )
 }
 
 /// Where the first line after the one at `offset` starts, or the end of the text.

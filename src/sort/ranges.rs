@@ -54,7 +54,7 @@ impl Ranges {
         Bounds { low: range.checked_sub(1).and_then(cut), high: cut(range) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn range_of(&self, key: &[u8]) -> usize {
         let search = |cuts: &[Key]| cuts.partition_point(|cut| cut[..] <= *key);
         if self.cuts.first().is_none_or(|cut| common_prefix(&cut[..self.shared], key) < self.shared) {

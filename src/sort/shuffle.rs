@@ -97,7 +97,7 @@ impl Shuffle {
 }
 
 impl Dealer<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn deal(&mut self, key: &[u8], row: Row<'_>) -> Result<()> {
         let record = Record { key, text: row.text, tag: row.place.to_bits() };
         let (records, bucket) = &mut self.open[self.ranges.range_of(key)];

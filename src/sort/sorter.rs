@@ -39,7 +39,7 @@ impl<'a> Sorter<'a> {
     }
 
     /// Adds a row whose key `write_key` appends.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, row: Row<'a>, write_key: impl FnOnce(&mut Vec<u8>)) {
         let start = self.keys.len() as u32;
         write_key(&mut self.keys);
@@ -124,14 +124,17 @@ impl<'a> Sorted<'a> {
     #[inline]
     pub fn groups(&self) -> impl ExactSizeIterator<Item = Group<'_, 'a>> + Clone {
         let (mut start, mut fetched) = (0, 0);
-        self.groups.iter().map(move |(key, end)| {
-            if start >= fetched {
-                fetched = self.rows.len().min(start + FETCHED_AT_ONCE);
-                fetch(&self.rows[start..fetched]);
-            }
-            let rows = &self.rows[std::mem::replace(&mut start, *end as usize)..*end as usize];
-            Group { key: &self.keys[key.start as usize..key.end as usize], rows }
-        })
+        self.groups.iter().map(
+            #[inline(always)]
+            move |(key, end)| {
+                if start >= fetched {
+                    fetched = self.rows.len().min(start + FETCHED_AT_ONCE);
+                    fetch(&self.rows[start..fetched]);
+                }
+                let rows = &self.rows[std::mem::replace(&mut start, *end as usize)..*end as usize];
+                Group { key: &self.keys[key.start as usize..key.end as usize], rows }
+            },
+        )
     }
 }
 
