@@ -94,6 +94,7 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
     } else if tally.undecided > 0 && table.root().is_dir() {
         console.say("choose rows with `lalian repair TABLE --keep FILE:LINE` or `--drop FILE:LINE`");
     }
+    table.close();
     Ok(if tally.errors() > 0 || args.strict && tally.total() > 0 { Exit::Negative } else { Exit::Done })
 }
 

@@ -59,6 +59,7 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
             "versions repeat the start {stored_start}; each began when the one before it ended, the last on {start}"
         ));
     }
+    table.close();
     Ok(Exit::Done)
 }
 

@@ -108,7 +108,7 @@ impl Table {
         self.files.iter_mut().zip(held).for_each(|(file, record)| file.record = record);
     }
 
-    /// Lets go of the files on all cores. The last to hold a replaced file pays for freeing its pages.
+    /// Unmaps the files on all cores, which is slow on one. The last to hold a replaced file pays for freeing its pages.
     pub fn close(self) {
         self.files.into_par_iter().for_each(drop);
     }

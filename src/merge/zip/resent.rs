@@ -1,0 +1,53 @@
+//! Most of a full batch is the open rows again. Equal bytes need no parsing, so those are sifted out before the zip.
+
+use crate::model::{Moment, Row};
+use crate::sort::{Group, Sorted, Sorter};
+use crate::store::Table;
+
+/// Whether `stored` is an open version with just the values of `sent`.
+#[inline(always)]
+pub fn is_resent(table: &Table, stored: Row<'_>, sent: &[Row<'_>]) -> bool {
+    let ([sent], schema) = (sent, table.schema()) else { return false };
+    stored.text.strip_prefix(sent.text).is_some_and(|rest| rest.first() == Some(&schema.dialect.delimiter))
+        && match schema.end_at {
+            None => table.partition_at(stored.place).end == Some(Moment::OPEN),
+            Some(_) => table.version(stored).is_ok_and(|version| version.is_open()),
+        }
+}
+
+/// What is left of both sides without the keys whose only stored row was sent again, and how many those were.
+/// `stored` is in key order.
+pub fn sift<'a>(
+    table: &Table,
+    stored: impl Iterator<Item = Row<'a>>,
+    batch: &Sorted<'a>,
+) -> (Sorted<'a>, Sorted<'a>, u64) {
+    let (mut stored_left, mut sent_left, mut resent) = (Sorter::default(), Sorter::default(), 0);
+    let mut keep = |group: Group<'_, 'a>| {
+        group.rows.iter().for_each(|&row| sent_left.push(row, |key| key.extend_from_slice(group.key)))
+    };
+    let mut groups = batch.groups().peekable();
+    // A pair that matches, unless the next stored row has its key too.
+    let (mut pair, mut key): (Option<(Row<'a>, Group<'_, 'a>)>, _) = (None, Vec::new());
+    for row in stored {
+        if let Some(group) = groups.next_if(|group| is_resent(table, row, group.rows)) {
+            resent += u64::from(pair.replace((row, group)).is_some());
+            continue;
+        }
+        key.clear();
+        table.schema().push_key_of(row.text, &mut key);
+        match pair.take() {
+            Some((paired, group)) if group.key == key => {
+                stored_left.push(paired, |out| out.extend_from_slice(&key));
+                keep(group);
+            }
+            other => resent += u64::from(other.is_some()),
+        }
+        while let Some(group) = groups.next_if(|group| *group.key <= *key) {
+            keep(group);
+        }
+        stored_left.push(row, |out| out.extend_from_slice(&key));
+    }
+    groups.for_each(keep);
+    (stored_left.sort(), sent_left.sort(), resent + u64::from(pair.is_some()))
+}
