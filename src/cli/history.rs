@@ -7,7 +7,7 @@ use super::console::Console;
 use super::printer::Printer;
 use crate::error::Result;
 use crate::model::{Chain, Moment, Schema, Version};
-use crate::output::Format;
+use crate::output::{Cell, Format};
 use crate::query::export::{Doubts, cells, column_names};
 
 /// Print one key's versions, oldest first, with their changes marked
@@ -43,7 +43,12 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
         let version = &chain.versions[index];
         let timeline = has_timeline.then(|| axis.bar(version).into());
         let changes = is_for_people.then(|| changes(schema, &chain.versions, index).into());
-        cells(&table, version, true).chain(timeline).chain(changes).collect()
+        let mut cells: Vec<_> = cells(&table, version, true).collect();
+        // The code's first digits leave the timeline room on the line.
+        if let Some(Cell::Text(Some(code))) = cells.last_mut().filter(|_| has_timeline && schema.code_at.is_some()) {
+            code.to_mut().truncate(8);
+        }
+        cells.into_iter().chain(timeline).chain(changes).collect()
     };
     Printer::print(console, &args.output.encoding(names), (0..chain.versions.len()).map(row))?;
 

@@ -1,6 +1,6 @@
 //! From keys, clicks and pasted text to actions, and from actions to the code that does them.
 
-use crossterm::event::{Event, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
 use super::app::{App, Request};
@@ -16,6 +16,13 @@ impl App {
     /// Returns whether there may be something new to draw.
     pub fn handle(&mut self, event: &Event) -> bool {
         let binding = match event {
+            // Esc and a key that arrive together, as they do over a slow link, read as that key with Alt.
+            Event::Key(KeyEvent { code: code @ KeyCode::Char(_), modifiers, .. })
+                if modifiers.contains(KeyModifiers::ALT) =>
+            {
+                self.handle(&Event::Key(KeyCode::Esc.into()));
+                return self.handle(&Event::Key(KeyEvent::new(*code, *modifiers - KeyModifiers::ALT)));
+            }
             Event::Key(key) if key.kind != KeyEventKind::Release => binding_for(*key),
             Event::Mouse(mouse) => return self.point(*mouse),
             Event::Paste(_) => None,

@@ -1,5 +1,7 @@
 //! Changing a table from the explorer, and noticing when another process does.
 
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+
 use super::{Explorer, HEADER, ORDERS, warehouse};
 use crate::support::files_below;
 
@@ -113,4 +115,13 @@ fn a_table_that_cannot_be_read_is_not_shown_as_empty() {
     explorer.app.look_for_changes();
     explorer.app.settle();
     explorer.shows(&["7 orders"]);
+}
+
+#[test]
+fn an_esc_that_arrives_with_the_next_key_still_closes_a_preview() {
+    let sandbox = warehouse();
+    let (files, mut explorer) = (files_below(&sandbox.path("")), Explorer::open(&sandbox, ORDERS));
+    explorer.press("m Down Enter").send(Event::Key(KeyEvent::new(KeyCode::Char('2'), KeyModifiers::ALT)));
+    explorer.press("Enter").shows(&["open before", "2 batches waiting"]);
+    assert!(files == files_below(&sandbox.path("")));
 }
