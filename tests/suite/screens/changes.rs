@@ -122,6 +122,6 @@ fn an_esc_that_arrives_with_the_next_key_still_closes_a_preview() {
     let sandbox = warehouse();
     let (files, mut explorer) = (files_below(&sandbox.path("")), Explorer::open(&sandbox, ORDERS));
     explorer.press("m Down Enter").send(Event::Key(KeyEvent::new(KeyCode::Char('2'), KeyModifiers::ALT)));
-    explorer.press("Enter").shows(&["open before", "2 batches waiting"]);
+    explorer.press("Enter").shows(&["7 days", "2019-02-08  waiting"]);
     assert!(files == files_below(&sandbox.path("")));
 }
