@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::format::digest;
 use crate::model::{FileId, Place};
 use crate::progress::Progress;
-use crate::sort::{Bounds, Part, Ranges};
+use crate::sort::{Bounds, Ranges};
 
 /// The work of applying a change, in pieces that need nothing from each other.
 pub struct Rewrite<'a> {
@@ -92,9 +92,7 @@ impl<'a> Rewrite<'a> {
         let edit = |buffer: &mut Vec<u8>, task| self.edit(stage, task, buffer).and_then(|()| progress.step());
         self.tasks.iter().par_bridge().try_for_each_init(Vec::new, edit)?;
         (0..self.unsorted.len()).into_par_iter().try_for_each(|partition| {
-            let (selection, ranges) = (self.selection(partition), self.ranges(partition, &silent)?);
-            let shuffled = Scan::deal(table, &selection, &ranges, Part::WHOLE, &silent)?;
-            let scan = Scan::of(table, &selection, ranges, shuffled);
+            let scan = Scan::by_ranges(table, &self.selection(partition), self.ranges(partition, &silent)?, &silent)?;
             (0..scan.ranges().count())
                 .into_par_iter()
                 .try_for_each(|range| self.sort(stage, partition, &scan, range).and_then(|()| progress.step()))

@@ -80,7 +80,11 @@ impl<'t> Scan<'t> {
         chunk: usize,
         progress: &Progress,
     ) -> Result<Self> {
-        let ranges = Self::cut(table, selection, samples, chunk, progress)?;
+        Self::by_ranges(table, selection, Self::cut(table, selection, samples, chunk, progress)?, progress)
+    }
+
+    /// A scan on this machine, by ranges that are already cut.
+    pub fn by_ranges(table: &'t Table, selection: &Selection, ranges: Ranges, progress: &Progress) -> Result<Self> {
         let shuffled = Self::deal(table, selection, &ranges, Part::WHOLE, progress)?;
         Ok(Self::of(table, selection, ranges, shuffled))
     }

@@ -14,7 +14,7 @@ use crate::extract::{Dealt, Extract, Skipped, SkippedKey};
 use crate::model::{Key, Mode, Moment, Row};
 use crate::parallel;
 use crate::progress::Progress;
-use crate::sort::{Group, Part, Ranges, Record, Shuffle, Sorted, Sorter};
+use crate::sort::{Group, Ranges, Record, Shuffle, Sorted, Sorter};
 use crate::store::{Change, Counts, Edits, MergedBatch, RunId, Scan, Sealed, Selection, SourceStamp, Table};
 
 pub struct Zip<'a> {
@@ -82,8 +82,7 @@ impl<'a> Zip<'a> {
     pub(super) fn run(&mut self, progress: &Progress) -> Result<(Change, Report)> {
         let (table, selection, ranges) = (self.table, self.selection(), self.ranges(progress)?);
         let Dealt { rows: sent, skipped } = self.extract.deal(table.schema(), &ranges, table.scratch(), progress)?;
-        let shuffled = Scan::deal(table, &selection, &ranges, Part::WHOLE, progress)?;
-        let scan = Scan::of(table, &selection, ranges, shuffled);
+        let scan = Scan::by_ranges(table, &selection, ranges, progress)?;
         let (mut change, mut report) = self.skip(skipped)?;
         progress.begin("comparing", scan.ranges().count());
         let add = |(edits, found)| {
