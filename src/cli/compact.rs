@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -40,10 +41,8 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
         }
         None => console.say(format!("dry run: would sort {partitions}")),
     }
-    let files = table
-        .files()
-        .iter()
-        .filter(|file| change.partitions().any(|directory| directory == table.partitions()[file.partition].directory));
+    let rewritten: HashSet<&str> = change.partitions().collect();
+    let files = table.files().iter().filter(|file| rewritten.contains(&*table.partitions()[file.partition].directory));
     let (count, bytes) = files.fold((0, 0), |(count, bytes), file| (count + 1, bytes + file.stored.stamp.size));
     let sorted = [change.partitions().len() as u64, count, bytes].map(Into::into).into();
     Printer::print(console, &args.output.encoding(["partitions", "files", "bytes"]), [sorted])?;
