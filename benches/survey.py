@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time lalian where no peer has the same job: other shapes, every command, tight memory, and an old table.
+"""Time lalian where no peer has the same job: other shapes and formats, every command, tight memory, an old table.
 
 Each section prints ratios to a baseline from the same run.
 """
@@ -51,6 +51,11 @@ VARIANTS = {
     "CSV with a header": replace(BASE, is_csv=True),
     "flat layout": replace(BASE, layout="flat"),
 }
+
+FORMATS = ("textfile", "orc", "parquet")
+DDL = """CREATE TABLE orders (
+  order_id bigint, create_date date, modify_date date, status string, start_date string, change_code string
+) PARTITIONED BY (dp string, end_date string) ROW FORMAT DELIMITED FIELDS TERMINATED BY '\\t' STORED AS {}"""
 
 
 def size_of(path: Path) -> int:
@@ -166,6 +171,42 @@ class Survey:
                 f"{name:20} {small[name] * 1000:5.0f} ms  {tenth[name]:6.2f} s  {seconds:6.2f} s  {seconds / tenth[name]:4.1f}x"
             )
 
+    def stored_as(self, name: str, storage: str) -> Path:
+        """An empty table in one of `FORMATS`."""
+        table, ddl = self.fresh(name), self.folder / "ddl.sql"
+        ddl.write_text(DDL.format(storage))
+        self.lalian("init", table, "--key", "order_id", "--ddl", ddl, "--hash", "order_id,modify_date,status")
+        return table
+
+    def commands_on(self, storage: str, extracts: Path, history: Path) -> dict[str, float]:
+        times = {}
+        first = (extracts / "first.tsv", "--date", DAY_1, "--mode", "full")
+        times["first load"] = self.median(lambda: self.lalian("merge", self.stored_as("loaded", storage), *first))
+        for job in ("full", "scattered", "recent"):
+            times[f"{job} merge"] = self.merge(self.folder / "loaded", extracts, job)
+        # A compaction writes the table's own format, whatever it reads.
+        year = self.stored_as("year", storage)
+        shutil.copytree(history, year, dirs_exist_ok=True)
+        self.lalian("compact", year)
+        times["check"] = self.median(lambda: self.lalian("check", year))
+        times["history"] = self.median(lambda: self.lalian("history", year, 100000000 + self.keys // 2))
+        times["export"] = self.median(lambda: self.lalian("export", year, "--format", "tsv"))
+        print(f"{storage:20} {size_of(year) >> 20:6} MB for a year", flush=True)
+        return times
+
+    def formats(self) -> None:
+        """Merges and reads of ORC and Parquet tables, against the same tables as text."""
+        extracts, history = self.fresh("extracts"), self.fresh("history")
+        workload.extracts(extracts, workload.Shape(BASE.key), self.keys)
+        workload.history(history, self.keys)
+        text, orc, parquet = (self.commands_on(storage, extracts, history) for storage in FORMATS)
+        for name, seconds in text.items():
+            others = (
+                f"{label} {times[name]:6.3f} s {times[name] / seconds:5.1f}x"
+                for label, times in (("ORC", orc), ("Parquet", parquet))
+            )
+            print(f"{name:20} text {seconds:6.3f} s  {'  '.join(others)}")
+
     def memory(self, megabytes: int) -> None:
         """A full merge, a check and a compaction under `ulimit -d`, against the same with no limit."""
         table, extracts = self.loaded(BASE, self.keys)
@@ -229,7 +270,7 @@ class Survey:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="+", choices=("shapes", "floor", "commands", "memory", "age"))
+    parser.add_argument("sections", nargs="+", choices=("shapes", "formats", "floor", "commands", "memory", "age"))
     parser.add_argument("--lalian", default="target/release/lalian")
     parser.add_argument("--keys", type=int, default=10_000_000)
     parser.add_argument("--megabytes", type=int, default=512, help="the limit of the memory section")
