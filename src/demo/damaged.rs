@@ -6,7 +6,7 @@ use std::path::Path;
 use super::orders::{self, Row, date};
 use super::{create, write};
 use crate::error::Result;
-use crate::model::{Definition, Dialect, Moment, Schema};
+use crate::model::{Definition, Dialect, Moment, Schema, Stamper, Stamps};
 
 const DAYS: i64 = 7;
 /// From this day on, the staging table had every state of an order, and not only its last.
@@ -25,9 +25,10 @@ pub fn build(warehouse: &Path) -> Result<()> {
         Definition { lifecycle: None, source: None, dialect: Dialect::plain(b'\t'), ..orders::definition() };
     let schema = Schema::new(definition.clone())?;
     let text = |versions: &[Stored<'_>]| {
-        let mut text = Vec::new();
+        let (mut stamper, mut text) = (Stamper::new(&schema), Vec::new());
         for Stored { row, start } in versions {
-            schema.stamp(row.text.trim_end().as_bytes(), Some(date(*start)), None, true, &mut text);
+            let stamps = Stamps { start: Some(date(*start)), end: None, recode: true };
+            stamper.stamp(row.text.trim_end().as_bytes(), stamps, &mut text);
             text.push(b'\n');
         }
         String::from_utf8_lossy(&text).into_owned()
@@ -39,7 +40,9 @@ pub fn build(warehouse: &Path) -> Result<()> {
         let mut staged = BTreeMap::<u32, Vec<&Row>>::new();
         for row in rows.iter().filter(|row| row.day == day && (row.order < 10 || row.order % 16 == 0)) {
             let of_order = staged.entry(row.order).or_default();
-            of_order.retain(|_| day >= UNFILTERED_FROM);
+            if day < UNFILTERED_FROM {
+                of_order.clear();
+            }
             of_order.push(row);
         }
         let expired = merge_by_script(&mut active, staged, day);

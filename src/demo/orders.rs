@@ -56,12 +56,8 @@ pub fn build(warehouse: &Path) -> Result<()> {
         }
         if day < MERGED_DAYS && day % 7 == 2 && day > 7 {
             latest.retain(|_, row| !row.is_purged_later || row.day == day);
-            merge(
-                &writer,
-                &root,
-                &stage("stg_order_full", latest.values().map(|row| &*row.text).collect())?,
-                Mode::Full,
-            )?;
+            let extract = stage("stg_order_full", latest.values().map(|row| &*row.text).collect())?;
+            merge(&writer, &root, &extract, Mode::Full)?;
         }
     }
     Ok(())
@@ -82,9 +78,11 @@ pub fn rows() -> Vec<Row> {
             is_purged_later: line.contains(STATUSES[CANCELLED]),
         })
     });
-    let (mut rows, mut random, mut order) = (first.collect::<Vec<_>>(), fastrand::Rng::with_seed(20190201), 9);
+    let mut rows: Vec<Row> = first.collect();
+    let (mut random, mut order) = (fastrand::Rng::with_seed(20190201), 9);
     for created in 3..MERGED_DAYS + WAITING_DAYS {
-        for _ in 0..if created == BUSY_DAY { 520 } else { random.i64(80..130) + created } {
+        let orders = if created == BUSY_DAY { 520 } else { random.i64(80..130) + created };
+        for _ in 0..orders {
             order += 1;
             let mut day = created;
             for (status, wait) in story(&mut random) {
