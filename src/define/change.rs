@@ -1,79 +1,81 @@
 //! Options on top of a stored definition. None may make a stored row, or one that `undo` brings back, read wrongly.
 
+use std::fmt::Display;
+
 use rayon::prelude::*;
 
 use super::conventions::{self, Sampled};
 use super::partitions::Partitioning;
-use super::sample::{Effort, Sample};
-use super::{Ddl, LayoutKind, Options, fresh};
+use super::sample::Sample;
+use super::{Ddl, LayoutKind, Options, fresh, names};
 use crate::error::{Error, Result};
 use crate::model::{Column, Definition, FileFormat, Layout, Row};
 use crate::store::Table;
 use crate::wording::quoted;
 
-const COPY: &str = "export the rows to a new table, or move `_lalian` away and adopt the files again";
-
 /// The table's definition with the options that say how rows are stored. The others are safe to set at any time.
 pub(super) fn reshaped(table: &Table, options: &Options, ddl: Option<&Ddl>) -> Result<Definition> {
-    let schema = table.schema();
-    let mut definition = schema.definition().clone();
     if table.runs().is_empty() && table.files().iter().all(|file| file.stored.stamp.size == 0) {
         return made_anew(table, options, ddl);
     }
-    if options.layout.is_some_and(|layout| layout != LayoutKind::of(&schema.layout)) {
-        let message = format!("the rows are in the {} layout, and `init` moves no data", schema.layout.name());
-        return Err(Error::new(message).hint("merge the same batches into a new table with that layout"));
-    }
+    check_conventions(table, options)?;
+    let schema = table.schema();
+    let (mut definition, all) = (schema.definition().clone(), Vec::from_iter(0..schema.columns.len()));
     if let Some(ddl) = ddl {
-        set_columns(table, &mut definition, &ddl.columns, (0..schema.columns.len()).collect())?;
+        set_columns(table, &mut definition, &ddl.columns, &all)?;
         if schema.format == FileFormat::Text && ddl.dialect != schema.dialect {
             if !table.runs().is_empty() {
-                return Err(
-                    Error::new("the DDL has another delimiter, NULL marker or escapes than runs wrote with").hint(COPY)
-                );
+                return Err(refusal("the DDL has another delimiter, NULL marker or escapes than runs wrote with"));
             }
             definition.dialect = ddl.dialect.clone();
         }
     } else if let Some(columns) = &options.columns {
-        let all = columns.iter().any(|column| column.name.eq_ignore_ascii_case(&schema.start));
-        let positions = if all { (0..schema.columns.len()).collect() } else { schema.data.clone() };
-        set_columns(table, &mut definition, columns, positions)?;
+        let has_start = names::find(columns, &schema.start).is_some();
+        set_columns(table, &mut definition, columns, if has_start { &all } else { &schema.data })?;
     }
-    for (given, at, flag) in [(&options.start, Some(schema.start_at), "start"), (&options.end, schema.end_at, "end")] {
+    for (given, at, role) in [(&options.start, Some(schema.start_at), "start"), (&options.end, schema.end_at, "end")] {
         let current = at.map_or(&definition.end, |at| &definition.columns[at].name);
         let Some(name) = given.as_ref().filter(|name| !name.eq_ignore_ascii_case(current)) else { continue };
-        match at.filter(|_| !definition.columns.iter().any(|column| column.name.eq_ignore_ascii_case(name))) {
+        match at.filter(|_| names::find(&definition.columns, name).is_none()) {
             Some(at) => rename(&mut definition, at, name),
-            None => {
-                return Err(Error::new(format!("the rows have their {flag} in {current}, not in {name}")).hint(COPY));
-            }
-        }
-    }
-    let has_written = !table.runs().is_empty();
-    if let Some(ends) = options.ends.filter(|&ends| ends != schema.ends && has_written) {
-        let message = format!("runs have written {} ends, and read as {ends} each would be a day off", schema.ends);
-        return Err(Error::new(message).hint(COPY));
-    }
-    let feed = options
-        .valid_from
-        .as_ref()
-        .filter(|name| !definition.valid_from.iter().any(|it| it.eq_ignore_ascii_case(name)));
-    if let Some(column) = feed.filter(|_| table.runs().iter().any(|run| run.batch().is_some())) {
-        return Err(Error::new(format!("the merges so far did not start their versions at {column}")).hint(COPY));
-    }
-    if let Some(open) = options.open.as_ref().filter(|open| **open != schema.open) {
-        let files: Vec<_> = table.files().iter().map(|file| file.stored.clone()).collect();
-        let sample = Sample::take(&files, Effort::Quick)?;
-        let rows: Vec<Sampled<'_>> = sample.lines().map(|(file, line)| (file, schema.split(line))).collect();
-        if has_written || conventions::open_marker(schema, &rows).is_some_and(|stored| stored != *open) {
-            let marker = schema.open.as_deref().unwrap_or("NULL");
-            return Err(Error::new(format!(
-                "open versions are stored with the end {marker}, and `init` rewrites none"
-            ))
-            .hint(COPY));
+            None => return Err(refusal(format!("the rows have their {role} in {current}, not in {name}"))),
         }
     }
     Ok(definition)
+}
+
+/// Refuses another layout, or another way to write times, than the rows have.
+fn check_conventions(table: &Table, options: &Options) -> Result<()> {
+    let (schema, has_runs) = (table.schema(), !table.runs().is_empty());
+    if options.layout.is_some_and(|layout| layout != LayoutKind::of(&schema.layout)) {
+        let message = format!("the rows are in the {} layout, and `init` moves no data", schema.layout.name());
+        return Err(Error::new(message).hint("merge the same batches into a new table with that layout"));
+    }
+    if let Some(ends) = options.ends.filter(|&ends| ends != schema.ends && has_runs) {
+        return Err(refusal(format!(
+            "runs have written {} ends, and read as {ends} each would be a day off",
+            schema.ends
+        )));
+    }
+    if let Some(column) = &options.valid_from
+        && !schema.valid_from.as_ref().is_some_and(|stored| stored.eq_ignore_ascii_case(column))
+        && table.runs().iter().any(|run| run.batch().is_some())
+    {
+        return Err(refusal(format!("the merges so far did not start their versions at {column}")));
+    }
+    if let Some(open) = options.open.as_ref().filter(|open| **open != schema.open) {
+        let sample = Sample::of_table(table)?;
+        let rows: Vec<Sampled<'_>> = sample.lines().map(|(file, line)| (file, schema.split(line))).collect();
+        if has_runs || conventions::open_marker(schema, &rows).is_some_and(|stored| stored != *open) {
+            let marker = schema.open.as_deref().unwrap_or("NULL");
+            return Err(refusal(format!("open versions are stored with the end {marker}, and `init` rewrites none")));
+        }
+    }
+    Ok(())
+}
+
+fn refusal(cause: impl Display) -> Error {
+    Error::new(cause).hint("export the rows to a new table, or move `_lalian` away and adopt the files again")
 }
 
 /// With no row and no run, anything can change. What was not given stays as it was.
@@ -111,7 +113,7 @@ fn made_anew(table: &Table, options: &Options, ddl: Option<&Ddl>) -> Result<Defi
 }
 
 /// Stored rows have no names in them, so columns can be renamed and retyped, but not moved, added or taken out.
-fn set_columns(table: &Table, definition: &mut Definition, given: &[Column], positions: Vec<usize>) -> Result<()> {
+fn set_columns(table: &Table, definition: &mut Definition, given: &[Column], positions: &[usize]) -> Result<()> {
     let schema = table.schema();
     let stored: Vec<&str> = positions.iter().map(|&at| schema.name(at)).collect();
     let place_of = |column: &Column| stored.iter().position(|name| name.eq_ignore_ascii_case(&column.name));
@@ -120,17 +122,18 @@ fn set_columns(table: &Table, definition: &mut Definition, given: &[Column], pos
         return Err(Error::new(format!("the stored rows have the columns {}, in that order", stored.join(", ")))
             .hint("`init` can rename them and change their types; `lalian merge --evolve` adds one"));
     }
+    // Files of other formats than text have their own names and types.
+    let is_text = schema.format == FileFormat::Text;
     for (&at, column) in positions.iter().zip(given) {
-        let (old, has_types) = (&schema.columns[at], schema.format != FileFormat::Text);
+        let old = &schema.columns[at];
         if place_of(column).is_none() {
             let was_added = table.runs().iter().any(|run| run.added_columns.iter().any(|added| added.name == old.name));
-            if was_added || has_types {
-                return Err(Error::new(format!("the files or the journal know the column as {}", old.name)).hint(COPY));
+            if was_added || !is_text {
+                return Err(refusal(format!("the files or the journal know the column as {}", old.name)));
             }
             rename(definition, at, &column.name);
         }
-        // The types of ORC and Parquet files are their own.
-        if column.kind != old.kind && !has_types && schema.data.contains(&at) {
+        if column.kind != old.kind && is_text && schema.data.contains(&at) {
             check_values(table, at, column)?;
             definition.columns[at].kind = column.kind.clone();
         }
@@ -144,13 +147,12 @@ fn check_values(table: &Table, at: usize, column: &Column) -> Result<()> {
     let is_hashed = schema.code_at.is_some() && schema.recipe().contains(&at);
     let turns_null = column.kind.is_typed() != schema.columns[at].kind.is_typed();
     let misfit = |row: &Row<'_>| {
+        let Some(value) = schema.dialect.value(&schema.split(row.text), at) else { return false };
+        if value.is_empty() {
+            return is_hashed && turns_null;
+        }
         let mut spelled = Vec::new();
-        schema.dialect.value(&schema.split(row.text), at).is_some_and(|value| match value.is_empty() {
-            true => is_hashed && turns_null,
-            false => {
-                column.kind.spell(&value, &mut spelled).is_none() || schema.key_at.contains(&at) && spelled != *value
-            }
-        })
+        column.kind.spell(&value, &mut spelled).is_none() || schema.key_at.contains(&at) && spelled != *value
     };
     let check_file = |id| match table.rows_in(id, 0..table.text(id)?.len())?.find(misfit) {
         Some(row) => {

@@ -1,21 +1,20 @@
 //! The names and types of a table's stored columns.
 
 use super::sample::Sample;
-use super::stamps::Stamps;
+use super::stamps::StampColumns;
 use super::{Ddl, Options, names};
 use crate::error::{Error, Result};
 use crate::model::{Column, FileFormat};
 
 /// Every stored column, where the files, the DDL or `--columns` name them all. Otherwise none.
 pub(super) fn named(sample: &Sample<'_>, options: &Options, ddl: Option<&Ddl>) -> Result<Vec<Column>> {
-    let is_start = |column: &Column| column.name.eq_ignore_ascii_case(options.start.as_deref().unwrap_or("start_date"));
+    let has_start = |given: &[Column]| names::find(given, options.start.as_deref().unwrap_or("start_date")).is_some();
     let given = ddl.map(|ddl| &ddl.columns).or(options.columns.as_ref());
     let Some(mut own) = sample.columns.clone() else {
-        return Ok(given.filter(|given| ddl.is_some() || given.iter().any(is_start)).cloned().unwrap_or_default());
+        return Ok(given.filter(|given| ddl.is_some() || has_start(given)).cloned().unwrap_or_default());
     };
     for (at, column) in given.into_iter().flatten().enumerate() {
-        let is_it = |own: &Column| own.name.eq_ignore_ascii_case(&column.name);
-        match (own.iter().position(is_it), own.get_mut(at)) {
+        match (names::find(&own, &column.name), own.get_mut(at)) {
             (Some(at), _) if sample.format == FileFormat::Csv => own[at].kind = column.kind.clone(),
             (Some(_), _) => {}
             // Older versions of Hive wrote ORC files without the names.
@@ -28,7 +27,12 @@ pub(super) fn named(sample: &Sample<'_>, options: &Options, ddl: Option<&Ddl>) -
 }
 
 /// Names the fields of headerless text: by `--columns`, or else as `col1`, `col2` and so on.
-pub(super) fn by_position(options: &Options, width: usize, stamps: Stamps, code: Option<usize>) -> Result<Vec<Column>> {
+pub(super) fn by_position(
+    options: &Options,
+    width: usize,
+    stamps: StampColumns,
+    code: Option<usize>,
+) -> Result<Vec<Column>> {
     let is_name = |name: &&String| names::position(name).is_none();
     let called = |given: &Option<String>, usual: &str| given.iter().find(is_name).map_or(usual.into(), String::clone);
     let mut columns: Vec<Column> = (0..width).map(|at| Column::text(names::by_position(at))).collect();

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::most_common;
 use super::partitions::{is_far_off, pairs};
+use super::sample::most_common;
 use crate::model::{Ends, Fields, Key, Moment, Schema, Spelled, Value};
 use crate::store::StoredFile;
 
@@ -17,12 +17,14 @@ fn stored_end<'a>(schema: &Schema, (file, fields): &Sampled<'a>) -> Value<'a> {
     }
 }
 
+fn is_open(end: &Value<'_>) -> bool {
+    end.as_ref().is_none_or(|end| end.is_empty() || is_far_off(end))
+}
+
 /// The usual end of the open rows, if any row is open. `Some(None)` is NULL.
 pub(super) fn open_marker(schema: &Schema, rows: &[Sampled<'_>]) -> Option<Option<String>> {
     let whole = rows.iter().filter(|(_, fields)| fields.count() >= schema.required_fields);
-    let open = whole
-        .map(|row| stored_end(schema, row))
-        .filter(|end| end.as_ref().is_none_or(|end| end.is_empty() || is_far_off(end)));
+    let open = whole.map(|row| stored_end(schema, row)).filter(is_open);
     most_common(open).map(|end| end.map(|end| String::from_utf8_lossy(&end).into_owned()))
 }
 
@@ -53,8 +55,8 @@ pub(super) fn ends(schema: &Schema, rows: &[Sampled<'_>]) -> Option<Ends> {
 pub(super) fn newest_copy(schema: &Schema, rows: &[Sampled<'_>]) -> Option<String> {
     let dated = |row: &Sampled<'_>| {
         let day = Moment::parse(pairs(&row.0.path).first()?.1.as_ref()?.as_bytes())?;
-        let is_open = stored_end(schema, row).is_none_or(|end| end.is_empty() || is_far_off(&end));
-        is_open.then_some((day, Moment::parse(row.1.get(schema.start_at)?)?.date()))
+        let start = Moment::parse(row.1.get(schema.start_at)?)?;
+        is_open(&stored_end(schema, row)).then_some((day, start.date()))
     };
     let open: Vec<(Moment, Moment)> = rows.iter().filter_map(dated).collect();
     let (oldest, newest) = (open.iter().min()?.0, open.iter().max()?.0);

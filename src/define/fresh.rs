@@ -27,44 +27,53 @@ pub(super) fn definition(options: &Options, ddl: Option<&Ddl>, found: Partitioni
         Some("99999999") => DateStyle::Compact,
         marker => marker.and_then(|marker| style_of(marker.as_bytes())).unwrap_or_default(),
     };
-    let is_time =
-        |column: &Column| Some(&column.name) == options.valid_from.as_ref() && column.kind == ColumnType::Timestamp;
+    let is_timestamp = |columns: &[Column], name: &str| {
+        names::find(columns, name).is_some_and(|at| columns[at].kind == ColumnType::Timestamp)
+    };
     // A partition for each end suits dates, not times of day.
-    let has_times = columns.iter().any(is_time);
+    let has_times = options.valid_from.as_ref().is_some_and(|name| is_timestamp(columns, name));
     let layout = match options.layout.unwrap_or(if has_times { LayoutKind::Flat } else { LayoutKind::ActiveExpire }) {
         LayoutKind::ActiveExpire => Layout::active_expire(),
         LayoutKind::Flat => Layout::Flat,
         LayoutKind::ByEnd => Layout::by_end(open.as_deref(), dates),
     };
     let mut definition = Definition { open, dates, ..Definition::new(columns.clone(), key.clone(), layout) };
-    if !ddl.map_or(Ok(false), |ddl| follow_ddl(&mut definition, ddl, options))? {
-        let Definition { start, end, columns: all, .. } = &mut definition;
-        for (name, renamed) in [(start, &options.start), (end, &options.end)] {
-            let Some(renamed) = renamed else { continue };
-            all[columns.len()..].iter_mut().filter(|it| it.name == *name).for_each(|it| it.name.clone_from(renamed));
-            name.clone_from(renamed);
-        }
+    match ddl.map(|ddl| as_in_ddl(&definition, ddl, options)).transpose()?.flatten() {
+        Some(declared) => definition = declared,
+        None => name_stamps(&mut definition, columns.len(), options),
     }
-    if let (Partitioning::ActiveExpire { layout, end, .. }, false) = (found, definition.layout.stores_end_in_row()) {
+    if let Partitioning::ActiveExpire { layout, end, .. } = found
+        && !definition.layout.stores_end_in_row()
+    {
         (definition.layout, definition.end) = (layout, end);
         // Whoever made those directories reads them by a DDL that may have no escapes.
         if ddl.is_none() {
             definition.dialect = Dialect::plain(b'\t');
         }
     }
-    if has_times || definition.columns.iter().any(|it| it.name == definition.start && it.kind == ColumnType::Timestamp)
-    {
+    if has_times || is_timestamp(&definition.columns, &definition.start) {
         definition.ends = Ends::Exclusive;
     }
     Ok(definition)
 }
 
-/// Makes the table as the DDL has it. Returns false for the DDL of a source, which has only the data columns.
-fn follow_ddl(definition: &mut Definition, ddl: &Ddl, options: &Options) -> Result<bool> {
+/// Gives the start and the end, which follow the data columns, the names that the user chose.
+fn name_stamps(definition: &mut Definition, data_columns: usize, options: &Options) {
+    let Definition { start, end, columns, .. } = definition;
+    let added = &mut columns[data_columns..];
+    for (name, chosen) in [(start, &options.start), (end, &options.end)] {
+        let Some(chosen) = chosen else { continue };
+        if let Some(at) = names::find(added, name) {
+            added[at].name.clone_from(chosen);
+        }
+        name.clone_from(chosen);
+    }
+}
+
+/// The table as the DDL has it. `None` for the DDL of a source, which has only the data columns.
+fn as_in_ddl(definition: &Definition, ddl: &Ddl, options: &Options) -> Result<Option<Definition>> {
     let survey = Survey::of(&[], &ddl.dialect, &ddl.columns);
-    let position = |name: &Option<String>| {
-        ddl.columns.iter().position(|it| name.iter().any(|name| it.name.eq_ignore_ascii_case(name)))
-    };
+    let position = |name: &Option<String>| names::find(&ddl.columns, name.as_ref()?);
     let (start, end) = (position(&options.start), position(&options.end));
     let (stamps, layout) = match &ddl.partitions[..] {
         [] => (survey.start_and_end(start, end), Layout::Flat),
@@ -78,14 +87,14 @@ fn follow_ddl(definition: &mut Definition, ddl: &Ddl, options: &Options) -> Resu
         }
         _ => (None, Layout::Flat),
     };
-    let Some(stamps) = stamps else { return Ok(false) };
+    let Some(stamps) = stamps else { return Ok(None) };
     if options.layout.is_some_and(|given| given != LayoutKind::of(&layout)) {
         return Err(Error::new(format!("the DDL has the {} layout", layout.name())).hint("leave out --layout"));
     }
     let name = |at: usize| ddl.columns[at].name.clone();
     let code = ddl.columns.iter().position(|column| names::is_code(&column.name));
     let data = (0..ddl.columns.len()).filter(|&at| ![Some(stamps.start), stamps.end, code].contains(&Some(at)));
-    *definition = Definition {
+    Ok(Some(Definition {
         columns: ddl.columns.clone(),
         start: name(stamps.start),
         end: stamps.end.map(name).or(ddl.partitions.last().cloned()).unwrap_or_default(),
@@ -96,6 +105,5 @@ fn follow_ddl(definition: &mut Definition, ddl: &Ddl, options: &Options) -> Resu
         format: ddl.format,
         dialect: if ddl.format == FileFormat::Text { ddl.dialect.clone() } else { Dialect::escaped_tabs() },
         ..Definition::new(Vec::new(), definition.key.clone(), layout)
-    };
-    Ok(true)
+    }))
 }

@@ -2,9 +2,9 @@
 
 use super::conventions::{self, Sampled};
 use super::partitions::{Partitioning, style_of};
-use super::sample::{Effort, Sample};
-use super::stamps::{self, Stamps, Survey};
-use super::{Ddl, LayoutKind, Options, columns, fresh, most_common, names, recipe};
+use super::sample::{Effort, Sample, most_common};
+use super::stamps::{self, CodeColumn, StampColumns, Survey};
+use super::{Ddl, LayoutKind, Options, columns, fresh, names, recipe};
 use crate::error::{Error, Result};
 use crate::model::{
     Column, ColumnType, Definition, DeleteMarker, Dialect, Ends, Fields, FileFormat, Layout, Moment, Schema, Spelled,
@@ -45,8 +45,8 @@ pub(super) fn infer(files: &[StoredFile], options: &Options, ddl: Option<&Ddl>, 
         let escapes = if dialect.escape.is_some() { "backslashes are escapes" } else { "no escapes" };
         let text = format!("text with {} between fields, and {escapes}", quoted(&[dialect.delimiter]));
         let assumed = Vec::from_iter((ddl.is_none() && format == FileFormat::Text).then_some(text));
-        let definition =
-            Definition { format, dialect, columns: columns.clone(), ..Definition::new(vec![], vec![], Layout::Flat) };
+        let blank = Definition::new(Vec::new(), Vec::new(), Layout::Flat);
+        let definition = Definition { format, dialect, columns: columns.clone(), hash: None, ..blank };
         Inference { options, rows, effort, definition, assumed }.run(partitioning.clone())
     };
     let merit = |inferred: &Result<Inferred>| match inferred {
@@ -76,68 +76,76 @@ fn no_stamps() -> Error {
 
 impl Inference<'_> {
     fn run(mut self, partitioning: Partitioning) -> Result<Inferred> {
-        let (options, has_names) = (self.options, !self.definition.columns.is_empty());
-        let (named, fields) = (self.definition.columns.clone(), self.rows.iter().map(|row| &row.1).collect::<Vec<_>>());
+        let (options, named) = (self.options, self.definition.columns.clone());
+        let fields: Vec<&Fields<'_>> = self.rows.iter().map(|row| &row.1).collect();
         let survey = Survey::of(&fields, &self.definition.dialect, &named);
         let stamps = self.find_stamps(&survey, &partitioning)?;
-        let (mut codes, width) = (survey.codes(stamps), stamps::width(&fields, stamps.start));
+        let mut codes = survey.codes(stamps);
+        if named.is_empty() {
+            self.name_columns(stamps, stamps::width(&fields, stamps.start), &mut codes)?;
+        }
         if let Partitioning::ActiveExpire { layout, end, .. } = &partitioning {
             (self.definition.layout, self.definition.end) = (layout.clone(), end.clone());
         }
-        if !has_names {
-            let width = width.max(stamps.start.max(stamps.end.unwrap_or(0)) + 1);
-            // After all the data columns and the start, the layout has the code, whatever that holds.
-            if stamps.end.is_none()
-                && options.columns.iter().any(|given| (given.len(), width) == (stamps.start, stamps.start + 2))
-            {
-                codes = vec![(width - 1, true)];
-            }
-            let code = codes.first().filter(|code| code.1).map(|code| code.0);
-            self.definition.columns = columns::by_position(options, width, stamps, code)?;
-            let all: Vec<&str> = self.definition.columns.iter().map(|column| &*column.name).collect();
-            let sentence = format!("the columns are {} (--ddl gives them their names)", all.join(", "));
-            self.assumed.extend(options.columns.is_none().then_some(sentence));
+        self.definition.start = self.definition.columns[stamps.start].name.clone();
+        if let Some(at) = stamps.end {
+            self.definition.end = self.definition.columns[at].name.clone();
         }
-        let name = |at: usize| self.definition.columns[at].name.clone();
-        let (start, end) = (name(stamps.start), stamps.end.map_or(self.definition.end.clone(), name));
-        (self.definition.start, self.definition.end, self.definition.hash) = (start, end, None);
         self.choose_key(stamps);
         self.read_dates(stamps);
 
         let schema = Schema::new(self.definition.clone())?;
+        let shown_open = conventions::open_marker(&schema, &self.rows);
         self.definition.open = match (&options.open, &partitioning) {
             (Some(open), _) | (_, Partitioning::ActiveExpire { open: Some(open), .. }) => open.clone(),
-            _ => conventions::open_marker(&schema, &self.rows).unwrap_or(Some(fresh::open_marker(schema.dates))),
+            _ => shown_open.clone().unwrap_or(Some(fresh::open_marker(schema.dates))),
         };
         // A source's rows often end in two dates as well, of their creation and of their last change.
-        let is_vouched_for = options.open.is_some() || options.columns.is_some() && !has_names;
-        let is_null_open = self.definition.open.is_none() && matches!(partitioning, Partitioning::Other) && !has_names;
-        if !(stamps.is_evident || is_vouched_for || is_null_open && self.effort != Effort::Glance)
-            && conventions::ends(&schema, &self.rows).is_none()
-        {
+        let is_vouched_for = options.open.is_some() || options.columns.is_some() && named.is_empty();
+        let is_null_open =
+            self.definition.open.is_none() && matches!(partitioning, Partitioning::Other) && named.is_empty();
+        let is_evident = stamps.is_evident || is_vouched_for || is_null_open && self.effort != Effort::Glance;
+        let shown_ends = conventions::ends(&schema, &self.rows);
+        if !is_evident && shown_ends.is_none() {
             return Err(no_stamps());
         }
         if let Partitioning::Dated { key, open, dates } = partitioning {
-            let has_open_rows = conventions::open_marker(&schema, &self.rows).is_some();
             if let Some(newest) = conventions::newest_copy(&schema, &self.rows).filter(|_| open.is_none()) {
                 return Ok(Inferred::Copies(newest));
-            } else if open.is_some() || !has_open_rows || options.layout == Some(LayoutKind::ByEnd) {
+            }
+            if open.is_some() || shown_open.is_none() || options.layout == Some(LayoutKind::ByEnd) {
                 let dates = dates.unwrap_or(schema.dates);
                 self.definition.layout = Layout::ByEnd { key, open: open.unwrap_or(fresh::open_marker(dates)), dates };
             }
         }
-        self.settle_layout(&schema)?;
+        self.settle_layout()?;
+        self.settle_ends(&schema, shown_ends);
         self.find_code(&codes)?;
         self.note_other_tools(&schema);
         Ok(Inferred::Table(Box::new(self.definition), self.assumed))
     }
 
-    fn find_stamps(&self, survey: &Survey<'_>, partitioning: &Partitioning) -> Result<Stamps> {
+    /// For files that have no names, and whose rows mostly have `width` fields.
+    fn name_columns(&mut self, stamps: StampColumns, width: usize, codes: &mut Vec<CodeColumn>) -> Result<()> {
+        let (width, given) = (width.max(stamps.last() + 1), self.options.columns.as_ref());
+        // After all the data columns and the start, the layout has the code, whatever that holds.
+        if stamps.end.is_none() && given.is_some_and(|given| given.len() == stamps.start) && width == stamps.start + 2 {
+            *codes = vec![CodeColumn { at: width - 1, is_sure: true }];
+        }
+        let code = codes.first().filter(|code| code.is_sure).map(|code| code.at);
+        self.definition.columns = columns::by_position(self.options, width, stamps, code)?;
+        if given.is_none() {
+            let all: Vec<&str> = self.definition.columns.iter().map(|column| &*column.name).collect();
+            self.assumed.push(format!("the columns are {} (--ddl gives them their names)", all.join(", ")));
+        }
+        Ok(())
+    }
+
+    fn find_stamps(&self, survey: &Survey<'_>, partitioning: &Partitioning) -> Result<StampColumns> {
         let columns = &self.definition.columns;
         let position = |given: &Option<String>| {
             let Some(name) = given else { return Ok(None) };
-            let named = columns.iter().position(|column| column.name.eq_ignore_ascii_case(name));
-            match named.or(names::position(name).filter(|&at| at < survey.width())) {
+            match names::find(columns, name).or(names::position(name).filter(|&at| at < survey.width())) {
                 // Where the files have no names, this is what to call the column that is found.
                 None if !columns.is_empty() => Err(Error::unknown("column", name, columns.iter().map(|it| &it.name))),
                 at => Ok(at),
@@ -151,12 +159,11 @@ impl Inference<'_> {
         stamps.ok_or_else(no_stamps)
     }
 
-    fn choose_key(&mut self, stamps: Stamps) {
+    fn choose_key(&mut self, stamps: StampColumns) {
         let columns = &self.definition.columns;
         let resolve = |name: &String| {
-            let is_known = columns.iter().any(|column| column.name.eq_ignore_ascii_case(name));
-            let by_position = names::position(name).filter(|_| !is_known).and_then(|at| columns.get(at));
-            by_position.map_or(name, |column| &column.name).clone()
+            let by_position = names::position(name).filter(|_| names::find(columns, name).is_none());
+            by_position.and_then(|at| columns.get(at)).map_or(name, |column| &column.name).clone()
         };
         let is_data = |&(at, column): &(usize, &Column)| {
             at != stamps.start && Some(at) != stamps.end && !names::is_bookkeeping(&column.name)
@@ -172,7 +179,7 @@ impl Inference<'_> {
     }
 
     /// The spelling of dates, and whether they have a time of day.
-    fn read_dates(&mut self, stamps: Stamps) {
+    fn read_dates(&mut self, stamps: StampColumns) {
         let starts = || self.rows.iter().filter_map(|(_, fields)| fields.get(stamps.start));
         self.definition.dates = most_common(starts().filter_map(style_of)).unwrap_or_default();
         let has_times = starts().filter_map(Spelled::parse).any(Spelled::has_time);
@@ -183,36 +190,36 @@ impl Inference<'_> {
         }
     }
 
-    fn settle_layout(&mut self, schema: &Schema) -> Result<()> {
+    fn settle_layout(&mut self) -> Result<()> {
         let Definition { layout, start, end, open, .. } = &self.definition;
         if self.options.layout.is_some_and(|given| given != LayoutKind::of(layout)) {
             return Err(Error::new(format!("the files are in the {} layout", layout.name()))
                 .hint("leave out --layout: lalian moves no data to adopt a table"));
         }
-        let has_times =
-            self.rows.iter().filter_map(|row| Moment::parse(row.1.get(schema.start_at)?)).any(|it| !it.is_date());
-        let usual = if has_times || !layout.stores_end_in_row() { Ends::Exclusive } else { Ends::Inclusive };
+        let layout = layout.name();
         let open = open.as_deref().map_or("NULL", |open| if open.is_empty() { "nothing" } else { open });
-        self.assumed.push(format!(
-            "{} layout; a version runs from {start} to {end}, which is {open} while it is open",
-            layout.name()
-        ));
-        let shown = conventions::ends(schema, &self.rows);
-        self.definition.ends = self.options.ends.or(shown).unwrap_or(usual);
-        match (self.options.ends, shown) {
-            (Some(_), _) => {}
-            (None, Some(ends)) => self.assumed.push(format!("ends are {ends}, as the versions show")),
-            (None, None) => {
-                self.assumed.push(format!("ends are {usual}, as is usual; the rows do not show it (--ends says)"))
-            }
-        }
+        self.assumed
+            .push(format!("{layout} layout; a version runs from {start} to {end}, which is {open} while it is open"));
         Ok(())
     }
 
+    fn settle_ends(&mut self, schema: &Schema, shown: Option<Ends>) {
+        let mut starts = self.rows.iter().filter_map(|(_, fields)| Moment::parse(fields.get(schema.start_at)?));
+        let is_exclusive = !self.definition.layout.stores_end_in_row() || starts.any(|start| !start.is_date());
+        let usual = if is_exclusive { Ends::Exclusive } else { Ends::Inclusive };
+        self.definition.ends = self.options.ends.or(shown).unwrap_or(usual);
+        if self.options.ends.is_none() {
+            self.assumed.push(match shown {
+                Some(ends) => format!("ends are {ends}, as the versions show"),
+                None => format!("ends are {usual}, as is usual; the rows do not show it (--ends says)"),
+            });
+        }
+    }
+
     /// An md5 that is not where or what a code is called is data, unless a recipe fits it.
-    fn find_code(&mut self, codes: &[(usize, bool)]) -> Result<()> {
+    fn find_code(&mut self, codes: &[CodeColumn]) -> Result<()> {
         let rows: Vec<&Fields<'_>> = self.rows.iter().map(|row| &row.1).collect();
-        for &(at, is_sure) in codes {
+        for &CodeColumn { at, is_sure } in codes {
             let Some(column) = self.definition.columns.get(at) else { continue };
             let coded = Definition { code: Some(column.name.clone()), ..self.definition.clone() };
             let Ok(schema) = Schema::new(coded.clone()) else { continue };

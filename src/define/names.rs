@@ -1,5 +1,7 @@
 //! What columns are called, by people and by the tools that keep history tables.
 
+use crate::model::Column;
+
 /// A word in a start column's name, and the word in its place in the end column's.
 const START_AND_END: [(&str, &str); 10] = [
     ("start", "end"),
@@ -35,9 +37,20 @@ pub(super) fn is_code(name: &str) -> bool {
     is_among(name, &["change_code", "change_hash", "row_hash", "row_md5", "hash_diff", "hashdiff"])
 }
 
+/// What the end may be called, in lower case, where this is the start's name.
+pub(super) fn ends_for(start: &str) -> Vec<String> {
+    let start = start.to_lowercase();
+    let pairs = START_AND_END.iter().filter(|(first, _)| start.contains(first));
+    pairs.map(|(first, last)| start.replacen(first, last, 1)).collect()
+}
+
 pub(super) fn are_start_and_end(start: &str, end: &str) -> bool {
-    let (start, end) = (start.to_lowercase(), end.to_lowercase());
-    START_AND_END.iter().any(|(first, last)| start.contains(first) && start.replacen(first, last, 1) == end)
+    ends_for(start).contains(&end.to_lowercase())
+}
+
+/// The position of the column with this name. As in Hive, its case does not matter.
+pub(super) fn find(columns: &[Column], name: &str) -> Option<usize> {
+    columns.iter().position(|column| column.name.eq_ignore_ascii_case(name))
 }
 
 /// The name of a column in files that have no names.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::most_common;
+use super::sample::most_common;
 use crate::model::{DateStyle, Layout, Moment, Spelled, partition_pair};
 
 const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -17,8 +17,11 @@ pub(super) enum Partitioning {
     Other,
 }
 
-/// The `key=value` directories that a file is in.
-pub(super) fn pairs(path: &str) -> Vec<(String, Option<String>)> {
+/// The keys and values of `key=value` directories, outermost first.
+type Pairs = Vec<(String, Option<String>)>;
+
+/// Those that a file is in.
+pub(super) fn pairs(path: &str) -> Pairs {
     path.rsplit_once('/').map_or("", |(directories, _)| directories).split('/').map_while(partition_pair).collect()
 }
 
@@ -41,12 +44,10 @@ impl Partitioning {
     /// Goes by the keys that most directories have, so that a stray file decides nothing.
     pub fn of<'p>(paths: impl Iterator<Item = &'p str>) -> Self {
         let mut directories: BTreeSet<_> = paths.map(pairs).filter(|pairs| !pairs.is_empty()).collect();
-        let keys_of =
-            |pairs: &Vec<(String, Option<String>)>| pairs.iter().map(|pair| pair.0.clone()).collect::<Vec<_>>();
+        let keys_of = |pairs: &Pairs| pairs.iter().map(|pair| pair.0.clone()).collect::<Vec<_>>();
         let keys = most_common(directories.iter().map(keys_of)).unwrap_or_default();
         directories.retain(|pairs| keys_of(pairs) == keys);
         let last_values = || directories.iter().filter_map(|pairs| pairs.last()).map(|pair| &pair.1);
-        let is_open = |value: &Option<String>| value.as_ref().is_none_or(|value| is_far_off(value.as_bytes()));
         let open = last_values().filter(|value| is_open(value)).max().cloned();
         let dates = last_values().flatten().find_map(|value| style_of(value.as_bytes()));
         match &keys[..] {
@@ -56,30 +57,41 @@ impl Partitioning {
                 let open = open.map(|value| value.unwrap_or(NULL_PARTITION.into()));
                 Self::Dated { key: key.clone(), open: open.or(last_values().flatten().find(is_word).cloned()), dates }
             }
-            [key, end] => {
-                let states = |open: bool| {
-                    let matching = directories.iter().filter(move |pairs| is_open(&pairs[1].1) == open);
-                    matching.filter_map(|pairs| pairs[0].1.clone())
-                };
-                let called = |word| states(true).chain(states(false)).find(|it| it.to_lowercase().starts_with(word));
-                let active = called("activ").or_else(|| states(true).find(|it| Some(it) != called("expir").as_ref()));
-                let closed = || most_common(states(false).filter(|state| Some(state) != active.as_ref()));
-                let expire = called("expir").or_else(closed);
-                // Dates below regions, say, have every state on both sides, or no open side at all.
-                let is_by_state = called("activ").or(called("expir")).is_some()
-                    || open.is_some() && states(true).all(|open| states(false).all(|closed| open != closed));
-                if !is_by_state {
-                    return Self::Other;
+            [key, end] => match states_of(&directories) {
+                Some((active, expire)) => {
+                    let layout = Layout::ActiveExpire { key: key.clone(), active, expire };
+                    Self::ActiveExpire { layout, end: end.clone(), open }
                 }
-                let is_upper = active.iter().chain(&expire).all(|state| *state == state.to_uppercase());
-                let or_word = |state: Option<String>, word: &str| {
-                    state.unwrap_or_else(|| if is_upper { word.to_uppercase() } else { word.into() })
-                };
-                let (active, expire) = (or_word(active, "active"), or_word(expire, "expire"));
-                let layout = Layout::ActiveExpire { key: key.clone(), active, expire };
-                Self::ActiveExpire { layout, end: end.clone(), open }
-            }
+                None => Self::Other,
+            },
             _ => Self::Other,
         }
     }
+}
+
+fn is_open(value: &Option<String>) -> bool {
+    value.as_ref().is_none_or(|value| is_far_off(value.as_bytes()))
+}
+
+/// What the outer of two levels calls the open versions and the closed ones, if it divides them so.
+fn states_of(directories: &BTreeSet<Pairs>) -> Option<(String, String)> {
+    let states = |open: bool| -> Vec<&String> {
+        let matching = directories.iter().filter(|pairs| is_open(&pairs[1].1) == open);
+        matching.filter_map(|pairs| pairs[0].1.as_ref()).collect()
+    };
+    let (open, closed) = (states(true), states(false));
+    let called = |word| open.iter().chain(&closed).copied().find(|state| state.to_lowercase().starts_with(word));
+    let (active, expire) = (called("activ"), called("expir"));
+    // Dates below regions, say, have every state on both sides, or no open side at all.
+    let are_divided = !open.is_empty() && open.iter().all(|state| !closed.contains(state));
+    if active.is_none() && expire.is_none() && !are_divided {
+        return None;
+    }
+    let active = active.or_else(|| open.iter().copied().find(|&state| Some(state) != expire));
+    let expire = expire.or_else(|| most_common(closed.iter().copied().filter(|&state| Some(state) != active)));
+    let is_upper = active.iter().chain(&expire).all(|state| **state == state.to_uppercase());
+    let or_word = |state: Option<&String>, word: &str| {
+        state.cloned().unwrap_or_else(|| if is_upper { word.to_uppercase() } else { word.into() })
+    };
+    Some((or_word(active, "active"), or_word(expire, "expire")))
 }

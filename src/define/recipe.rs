@@ -2,8 +2,10 @@
 
 use rayon::prelude::*;
 
-use super::sample::{Effort, spread};
+use super::sample::{Effort, Sample, spread};
+use crate::error::Result;
 use crate::model::{Fields, Schema};
+use crate::store::Table;
 
 /// A recipe that fits over half of all rows is all but sure to fit one of these.
 const PROBES: usize = 8;
@@ -11,8 +13,17 @@ const JUDGES: usize = 1000;
 /// Up to this many columns, other orders than the table's are tried too.
 const REORDERED: usize = 7;
 
+/// Whether the table's recipe gives over half of a sample of its stored codes. `None` if there is nothing to tell by.
+pub fn recipe_fits(table: &Table) -> Result<Option<bool>> {
+    let schema = table.schema();
+    let Some(recipe) = schema.code_at.and(schema.hashed.as_ref()) else { return Ok(None) };
+    let sample = Sample::of_table(table)?;
+    let rows: Vec<Fields<'_>> = sample.lines().map(|(_, line)| schema.split(line)).collect();
+    Ok((!rows.is_empty()).then(|| fits(schema, &Vec::from_iter(&rows), recipe)))
+}
+
 /// Whether the recipe gives over half of these rows' stored codes.
-pub(super) fn fits(schema: &Schema, rows: &[&Fields<'_>], recipe: &[usize]) -> bool {
+fn fits(schema: &Schema, rows: &[&Fields<'_>], recipe: &[usize]) -> bool {
     let judges = spread(rows, JUDGES);
     judges.iter().filter(|row| schema.code_fits(row, recipe)).count() * 2 > judges.len()
 }
@@ -28,11 +39,11 @@ pub(super) fn find(schema: &Schema, rows: &[&Fields<'_>], effort: Effort) -> Opt
     };
     let (mut candidates, mut best, mut missed) = (candidates(&schema.data).take(most), None, rows.to_vec());
     while !missed.is_empty() {
-        let (batch, probes): (Vec<Vec<usize>>, _) =
-            (candidates.by_ref().take(BATCH).collect(), spread(&missed, PROBES));
+        let batch: Vec<Vec<usize>> = candidates.by_ref().take(BATCH).collect();
         if batch.is_empty() {
             break;
         }
+        let probes = spread(&missed, PROBES);
         let is_likely =
             |recipe: &Vec<usize>| probes.iter().any(|row| schema.code_fits(row, recipe)) && fits(schema, rows, recipe);
         for recipe in batch.into_par_iter().filter(is_likely).collect::<Vec<_>>() {

@@ -3,11 +3,10 @@
 use memchr::{memchr, memchr_iter, memrchr2};
 use rayon::prelude::*;
 
-use super::most_common;
 use crate::error::Result;
 use crate::format::{self, Text};
 use crate::model::{Column, Dialect, FileFormat, lines, next_line_start};
-use crate::store::StoredFile;
+use crate::store::{StoredFile, Table};
 
 const DELIMITERS: [u8; 5] = [1, b'\t', b'|', b',', b';'];
 /// Plain text is read in this many windows a file.
@@ -33,13 +32,17 @@ pub(super) struct Sample<'f> {
 }
 
 impl<'f> Sample<'f> {
-    pub fn take(files: &'f [StoredFile], effort: Effort) -> Result<Self> {
+    pub fn of_table(table: &'f Table) -> Result<Self> {
+        Self::take(table.files().iter().map(|file| &file.stored), Effort::Quick)
+    }
+
+    pub fn take(files: impl IntoIterator<Item = &'f StoredFile>, effort: Effort) -> Result<Self> {
         let (most_files, bytes) = match effort {
             Effort::Glance => (1, 32 << 10),
             Effort::Quick => (12, 3 << 20),
             Effort::Thorough => (48, 32 << 20),
         };
-        let chosen = spread(&files.iter().filter(|file| file.stamp.size > 0).collect::<Vec<_>>(), most_files);
+        let chosen = spread(&files.into_iter().filter(|file| file.stamp.size > 0).collect::<Vec<_>>(), most_files);
         let describe = |file: &&'f StoredFile| {
             let mut found = format::describe(&file.path, &file.bytes).map_err(|error| error.or_at(&file.path))?;
             let text = Text::new(file.bytes.clone());
@@ -49,8 +52,9 @@ impl<'f> Sample<'f> {
             }
             Ok((*file, found))
         };
-        let mut described =
-            chosen.par_iter().map(describe).collect::<Vec<Result<_>>>().into_iter().collect::<Result<Vec<_>>>()?;
+        // Collected twice, so that the error is always the first file's.
+        let described: Vec<Result<_>> = chosen.par_iter().map(describe).collect();
+        let mut described = described.into_iter().collect::<Result<Vec<_>>>()?;
         // An empty ORC file from an old Hive has no columns at all.
         described.retain(|(_, found)| found.columns.as_ref().map_or(!found.sample.is_empty(), |it| !it.is_empty()));
         let format = most_common(described.iter().map(|(_, found)| found.format)).unwrap_or_default();
@@ -118,4 +122,19 @@ fn windows(text: &[u8], size: usize) -> Vec<u8> {
         sample.extend_from_slice(&text[start..end]);
     }
     sample
+}
+
+/// Of items that are as common, the one that came first.
+pub(super) fn most_common<T: PartialEq>(items: impl Iterator<Item = T>) -> Option<T> {
+    /// The things that are counted have a few values, unless they are rubbish.
+    const KINDS: usize = 64;
+    let mut seen: Vec<(T, usize)> = Vec::new();
+    for item in items {
+        match seen.iter().position(|(known, _)| *known == item) {
+            Some(at) => seen[at].1 += 1,
+            None if seen.len() < KINDS => seen.push((item, 1)),
+            None => {}
+        }
+    }
+    seen.into_iter().rev().max_by_key(|(_, count)| *count).map(|(item, _)| item)
 }

@@ -200,6 +200,8 @@ fn ddl_is_read_past_comments_and_clauses_that_do_not_matter() {
         (sql, "none of them"),
         ("select 1", "no CREATE TABLE"),
         ("create table x (a int) stored as avro", "avro"),
+        ("create table x (a int) stored by iceberg", "iceberg"),
+        ("create table x (a int) stored by 'org.apache.iceberg.mr.hive.HiveIcebergStorageHandler'", "iceberg"),
         ("create table x (a int", "Expected"),
     ] {
         assert!(Ddl::parse(sql, "x").unwrap_err().message().contains(cause), "{sql}");
@@ -213,6 +215,34 @@ fn ddl_is_read_past_comments_and_clauses_that_do_not_matter() {
         Ddl::parse(&damaged.concat(), "t").is_ok()
     });
     assert!((100..2900).contains(&accepted.count()), "damage is met with an answer or an error, and never a panic");
+}
+
+#[test]
+fn a_delimiter_is_the_byte_that_hive_makes_of_it() {
+    for (literal, byte) in [(r"\u00FE", 0xFE), ("þ", 0xFE), ("-2", 0xFE), ("||", b'|'), (r"\t", b'\t')] {
+        let sql = format!("create table t (a int) row format delimited fields terminated by '{literal}'");
+        assert_eq!(Ddl::parse(&sql, "t").unwrap().dialect.delimiter, byte, "{literal}");
+    }
+}
+
+#[test]
+fn a_table_in_which_hive_would_misread_lalians_files_can_only_be_read() {
+    for (clause, phrase) in [
+        ("tblproperties ('skip.header.line.count'='1')", "would skip"),
+        ("tblproperties ('skip.footer.line.count'='2')", "would skip"),
+        ("tblproperties ('serialization.encoding'='GBK')", "not UTF-8"),
+        ("clustered by (id) into 8 buckets", "bucketed"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("zipper.sql", format!("create table t (id int, start_date date, end_date date) {clause}"));
+        sandbox.write("t/000000_0", "1\x012020-01-01\x019999-12-31\n");
+        assert_eq!(sandbox.rows("export t --ddl zipper.sql"), ["1"]);
+        for command in ["init t", "init new", "repair t"] {
+            sandbox.refused(&format!("{command} --key id --ddl zipper.sql"), &[phrase]);
+        }
+        sandbox.write("source.sql", format!("create table s (id int, name string) {clause}"));
+        sandbox.ok("init new --key id --ddl source.sql");
+    }
 }
 
 #[test]
@@ -288,5 +318,14 @@ fn what_dbt_and_dlt_wrote_agrees_with_its_facts() {
         assert_eq!(facts["rows"], sandbox.json(&format!("export {table} --all")).len());
         let now = sandbox.json(&format!("export table.{format}"));
         assert!(now.iter().all(|row| row["order_id"] != "004"), "{name}.{format}: 004 was deleted");
+    }
+}
+
+#[test]
+fn a_transactional_table_is_refused_by_name_however_old() {
+    for directory in ["base_0000001", "base_1234567", "delta_12345678_12345678"] {
+        let sandbox = Sandbox::new();
+        sandbox.write(&format!("t/{directory}/bucket_00000"), "x");
+        sandbox.refused("check t", &["transactional"]);
     }
 }

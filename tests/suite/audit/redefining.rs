@@ -64,3 +64,9 @@ fn a_wrong_guess_at_the_ends_can_be_corrected_until_a_run_writes() {
     sandbox.ok("init t --ends exclusive");
     assert_eq!(sandbox.rows("export t --as-of 2020-01-03").len(), 1);
 }
+
+#[test]
+fn a_feeds_time_column_is_found_in_any_letter_case() {
+    let made = Sandbox::new().ok("init t --key id --columns id,at:timestamp --valid-from AT");
+    assert!(made.stderr.contains("flat layout"), "{}", made.stderr);
+}

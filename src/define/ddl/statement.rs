@@ -4,65 +4,27 @@
 //! asked for those few, and passes over the rest.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use sqlparser::dialect::DatabricksDialect;
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError, ParserOptions};
 use sqlparser::tokenizer::Token;
 
-use crate::error::{AtPath, Error, Result};
-use crate::model::{Column, Dialect, FileFormat};
-
-/// What a `CREATE TABLE` statement says of a table's files.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ddl {
-    /// Without its database.
-    pub name: String,
-    /// The fields of a stored row.
-    pub columns: Vec<Column>,
-    /// The partition keys, outermost first.
-    pub partitions: Vec<String>,
-    pub format: FileFormat,
-    pub dialect: Dialect,
-}
-
 /// A statement's clauses, not yet checked. Those of `ROW FORMAT DELIMITED` are kept as the properties that they set.
 #[derive(Default)]
-struct Statement {
-    name: String,
-    columns: Vec<(String, String)>,
-    partitions: Vec<String>,
-    storage: String,
+pub struct Statement {
+    /// Without its database.
+    pub name: String,
+    /// Each name, with its type as it is spelled.
+    pub columns: Vec<(String, String)>,
+    pub partitions: Vec<String>,
+    /// Every format, SerDe and storage handler that is named, in lower case.
+    pub storage: Vec<String>,
+    pub is_bucketed: bool,
     properties: HashMap<String, String>,
 }
 
-impl Ddl {
-    /// Reads a file's only `CREATE TABLE` or, where it has several, the one for the table in the directory `table`.
-    pub fn read(path: &Path, table: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path).at_path(path)?;
-        let table = table.canonicalize().unwrap_or_else(|_| table.into());
-        let name = table.file_name().unwrap_or_default().to_string_lossy();
-        Self::parse(&encoding_rs::UTF_8.decode(&bytes).0, &name).map_err(|error| error.or_at(path.display()))
-    }
-
-    pub fn parse(sql: &str, table: &str) -> Result<Self> {
-        const HINT: &str = "give a file with the table's CREATE TABLE statement, as SHOW CREATE TABLE prints it";
-        let mut found = statements(sql).map_err(|cause| Error::new(cause).hint(HINT))?;
-        let named = found.iter().rposition(|statement| statement.name.eq_ignore_ascii_case(table));
-        match named.or((found.len() == 1).then_some(0)) {
-            Some(at) => found.swap_remove(at).check(),
-            None if found.is_empty() => Err(Error::new("it has no CREATE TABLE with a list of columns").hint(HINT)),
-            None => {
-                let names: Vec<&str> = found.iter().map(|statement| &*statement.name).collect();
-                Err(Error::new(format!("it creates {}, and none of them is `{table}`", names.join(", ")))
-                    .hint("give a file with only this table's statement"))
-            }
-        }
-    }
-}
-
-fn statements(sql: &str) -> Result<Vec<Statement>, ParserError> {
+pub fn statements(sql: &str) -> Result<Vec<Statement>, ParserError> {
     let options = ParserOptions::new().with_unescape(false);
     let (mut parser, mut found) = (Parser::new(&DatabricksDialect {}).with_options(options).try_with_sql(sql)?, vec![]);
     while parser.peek_token_ref().token != Token::EOF {
@@ -121,9 +83,18 @@ fn columns(parser: &mut Parser<'_>) -> Result<Vec<(String, String)>, ParserError
 }
 
 impl Statement {
+    pub fn property(&self, name: &str) -> Option<&str> {
+        self.properties.get(name).map(String::as_str)
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.property(name).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
     fn read_clauses(&mut self, parser: &mut Parser<'_>) -> Result<(), ParserError> {
         use Keyword::{
-            AS, BY, CREATE, DEFINED, ESCAPED, FIELDS, INPUTFORMAT, NULL, PARTITIONED, SERDE, STORED, TERMINATED, USING,
+            AS, BUCKETS, BY, CREATE, DEFINED, ESCAPED, FIELDS, INPUTFORMAT, NULL, PARTITIONED, SERDE, STORED,
+            TERMINATED, USING,
         };
         let settings: [(&[Keyword], &str); 3] = [
             (&[FIELDS, TERMINATED, BY], "field.delim"),
@@ -135,9 +106,12 @@ impl Statement {
                 self.partitions = columns(parser)?.into_iter().map(|(name, _)| name.to_lowercase()).collect();
             } else if let Some((_, property)) = settings.iter().find(|(words, _)| parser.parse_keywords(words)) {
                 self.properties.insert((*property).into(), unescape(&parser.parse_literal_string()?));
-            } else if parser.parse_keywords(&[STORED, AS]) || parser.parse_one_of_keywords(&[USING, SERDE]).is_some() {
-                let _ = parser.parse_keyword(INPUTFORMAT);
-                self.storage += &format!(" {}", parser.next_token().token).to_lowercase();
+            } else if parser.parse_one_of_keywords(&[STORED, USING, SERDE]).is_some() {
+                while parser.parse_one_of_keywords(&[AS, BY, INPUTFORMAT]).is_some() {}
+                let token = parser.next_token().token;
+                self.storage.push(string(&token).unwrap_or_else(|| token.to_string()).to_lowercase());
+            } else if parser.parse_keyword(BUCKETS) {
+                self.is_bucketed = true;
             } else if let Some(name) = string(&parser.next_token().token)
                 && parser.consume_token(&Token::Eq)
             {
@@ -145,47 +119,6 @@ impl Statement {
             }
         }
         Ok(())
-    }
-
-    fn check(self) -> Result<Ddl> {
-        let property = |name: &str| self.properties.get(name).map(String::as_str);
-        let unreadable = |what: String| {
-            Error::new(format!("the table is {what}, which lalian cannot read"))
-                .hint("copy it to a table that is stored as delimited text, ORC or Parquet")
-        };
-        let format_of = |storage: &str| match storage {
-            _ if storage.contains("orc") => Ok(FileFormat::Orc),
-            _ if storage.contains("parquet") => Ok(FileFormat::Parquet),
-            _ if ["text", "lazysimple", "hive"].iter().any(|word| storage.starts_with(word)) => Ok(FileFormat::Text),
-            _ => Err(unreadable(format!("stored as {storage}"))),
-        };
-        let classes =
-            self.storage.split_whitespace().filter_map(|class| class.trim_matches(['\'', '"']).rsplit('.').next());
-        let formats = classes.map(format_of).collect::<Result<Vec<_>>>()?;
-        if property("transactional").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
-            return Err(unreadable("transactional (ACID)".into()));
-        }
-        // Hive reads a number as the byte with that value, and anything else as its first byte.
-        let byte = |text: &str| text.parse::<i8>().ok().map(i8::cast_unsigned).or(text.bytes().next());
-        let dialect = Dialect {
-            delimiter: property("field.delim").or(property("serialization.format")).and_then(byte).unwrap_or(1),
-            null: property("serialization.null.format").unwrap_or(r"\N").into(),
-            escape: property("escape.delim").and_then(byte),
-            escape_crlf: property("serialization.escape.crlf").is_some_and(|value| value.eq_ignore_ascii_case("true")),
-        };
-        // Spark's own tables list their partition keys among the columns.
-        let stored = self.columns.iter().filter(|(name, _)| !self.partitions.contains(&name.to_lowercase()));
-        let column = |(name, kind): &(String, String)| {
-            let kind = match &*kind.to_lowercase() {
-                "long" => "bigint",
-                "timestamp_ntz" | "timestamp_ltz" => "timestamp",
-                _ => kind,
-            };
-            Ok(Column { name: name.clone(), kind: kind.parse()? })
-        };
-        let (columns, format) =
-            (stored.map(column).collect::<Result<_>>()?, formats.first().copied().unwrap_or_default());
-        Ok(Ddl { name: self.name, columns, partitions: self.partitions, format, dialect })
     }
 }
 
