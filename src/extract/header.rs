@@ -7,28 +7,25 @@ use crate::format::{Heading, SEPARATORS, SourceRecord, Syntax, Text, is_value, t
 use crate::model::{Dialect, Moment, Schema};
 use crate::wording::quoted;
 
-const SETTLE: &str = "if it is a row, add `--header no`; if it is a header, add `--header yes`";
-
 pub fn find(name: &str, text: &Text, names: &Names<'_>, options: &ReadOptions) -> Result<Option<Heading>> {
     check_is_text(text)?;
     if options.header == Some(false) {
         return Ok(None);
     }
     let place = |offset| format!("{name}:{}", text.line_at(offset));
-    let given = options.separator();
     let named = separators(options).filter_map(|separator| by_names(text, &Syntax::csv(separator), names));
     match (named.rev().max_by_key(|&(matches, _)| matches), options.header) {
         (Some((_, heading)), Some(_)) => Ok(Some(heading)),
         (Some((_, heading)), None) => match row_above(text, &heading) {
-            Some(offset) => Err(Error::new(format!(
-                "this looks like a row, but the header comes after it, on line {}",
-                text.line_at(heading.offset)
-            ))
-            .at(place(offset))
-            .hint("put the header first; or add `--header yes` to pass over all that is above it")),
+            Some(offset) => {
+                let line = text.line_at(heading.offset);
+                Err(Error::new(format!("this looks like a row, but the header comes after it, on line {line}"))
+                    .at(place(offset))
+                    .hint("put the header first; or add `--header yes` to pass over all that is above it"))
+            }
             None => Ok(Some(heading)),
         },
-        (None, Some(_)) => match Heading::first(text, given) {
+        (None, Some(_)) => match Heading::first(text, options.separator()) {
             Some(heading) if heading.has_values && !top_rows(&heading.syntax, &text[..heading.offset]).is_empty() => {
                 Err(Error::new("this looks like a row, and what is above it looks like a title, not a header")
                     .at(place(heading.offset))
@@ -36,26 +33,28 @@ pub fn find(name: &str, text: &Text, names: &Names<'_>, options: &ReadOptions) -
             }
             heading => Ok(heading),
         },
-        (None, None) => {
-            let syntax = syntax_of_rows(name, text, names.schema(), options);
-            let rows = top_rows(&syntax, text);
-            let Some(first) = rows.first().filter(|_| options.dialect.is_none()) else { return Ok(None) };
-            let cause = match syntax.quotes {
-                true if rows.iter().any(|row| str::from_utf8(row.raw).is_err()) => {
-                    let error = Error::new("no line names the table's columns, and the text is not UTF-8");
-                    return Err(error.hint("name the file's encoding, as in `--encoding gbk`"));
-                }
-                true => "does not name the table's columns",
-                false if may_be_header(&syntax, &rows, names) => {
-                    "may be a header, but does not name the table's columns"
-                }
-                false => return Ok(None),
-            };
-            Err(Error::new(format!("the first line, {}, {cause}", quoted(first.raw)))
-                .at(place(first.offset))
-                .hint(SETTLE))
-        }
+        (None, None) if options.dialect.is_some() => Ok(None),
+        (None, None) => check_has_none(name, text, names, options).map(|()| None),
     }
+}
+
+/// Refuses text whose first line may be a header with other names than the table's.
+fn check_has_none(name: &str, text: &Text, names: &Names<'_>, options: &ReadOptions) -> Result<()> {
+    let syntax = syntax_of_rows(name, text, names.schema(), options);
+    let rows = top_rows(&syntax, text);
+    let Some(first) = rows.first() else { return Ok(()) };
+    let cause = match syntax.quotes {
+        true if rows.iter().any(|row| str::from_utf8(row.raw).is_err()) => {
+            return Err(Error::new("no line names the table's columns, and the text is not UTF-8")
+                .hint("name the file's encoding, as in `--encoding gbk`"));
+        }
+        true => "does not name the table's columns",
+        false if may_be_header(&syntax, &rows, names) => "may be a header, but does not name the table's columns",
+        false => return Ok(()),
+    };
+    Err(Error::new(format!("the first line, {}, {cause}", quoted(first.raw)))
+        .at(format!("{name}:{}", text.line_at(first.offset)))
+        .hint("if it is a row, add `--header no`; if it is a header, add `--header yes`"))
 }
 
 pub fn check_is_text(text: &[u8]) -> Result<()> {
@@ -117,7 +116,7 @@ fn may_be_header(syntax: &Syntax, rows: &[SourceRecord<'_>], names: &Names<'_>) 
     let heads_serials = !below.is_empty() && below.iter().all(|row| row.get(key).is_some_and(is_serial));
     let words: Vec<_> = first.iter().map(String::from_utf8_lossy).collect();
     first.iter().all(is_word)
-        && (names.find(&words).iter().any(Option::is_some)
+        && (names.knows_any(&words)
             || heads(1, |raw| Moment::parse(raw).is_some())
             || heads(3, is_value)
             || heads_serials)

@@ -25,11 +25,8 @@ impl SourceFile {
         let mark = Some(if syntax.dialect.delimiter == b';' { b',' } else { b'.' });
         let number = |row: &SourceRecord<'_>, index| {
             let text = text(row, index)?;
-            lenient::number(&text, None, false)
-                .or_else(|_| lenient::number(&text, mark, false))
-                .ok()?
-                .parse::<f64>()
-                .ok()
+            let plain = lenient::number(&text, None, false).or_else(|_| lenient::number(&text, mark, false));
+            plain.ok()?.parse::<f64>().ok()
         };
         let mut rests: Vec<_> = (0..last.width()).filter_map(|index| Some((index, number(&last, index)?))).collect();
         rests.retain(|&(_, total)| total != 0.0);

@@ -114,6 +114,31 @@ fn partitions_of_year_month_and_day_are_batches() {
 }
 
 #[test]
+fn hourly_partitions_and_nested_directories_are_batches_of_their_days() {
+    for paths in [["dt=2019020923", "dt=2019021000", "dt=2019021001"], ["2019/02/09", "2019/02/10/00", "2019/02/10/01"]]
+    {
+        let sandbox = with_table("id,v");
+        for (id, path) in paths.iter().enumerate() {
+            sandbox.write(&format!("stage/{path}/rows"), format!("{id}\ta\n"));
+        }
+        let batches = sandbox.json("merge t stage");
+        let dates: Vec<_> = batches.iter().map(|batch| format!("{} {}", batch["date"], batch["read"])).collect();
+        assert_eq!(dates, [r#""2019-02-09" 1"#, r#""2019-02-10" 2"#]);
+    }
+}
+
+#[test]
+fn an_impossible_date_anywhere_in_a_path_is_not_taken_for_yesterday() {
+    let sandbox = with_table("id,v");
+    for (source, file) in [("a", "a/dt=2019-02-30/0"), ("b", "b/2019-02-30.tsv"), ("c", "c/2019/02/30/0")] {
+        sandbox.write(file, "1\ta\n");
+        for source in [source, file] {
+            sandbox.refused(&format!("merge t {source}"), &[file, "no day of the calendar"]);
+        }
+    }
+}
+
+#[test]
 fn a_table_is_defined_from_an_extract_as_it_was_saved() {
     let sandbox = Sandbox::new();
     sandbox.write(

@@ -1,12 +1,15 @@
 //! Which field of an extract's file is which column of the table.
 
-use std::collections::HashMap;
+mod names;
+
 use std::ops::Range;
+
+pub use names::{Names, loose};
 
 use super::typed::shown_mark;
 use super::{ReadOptions, header};
 use crate::error::{Error, Result};
-use crate::format::{Content, Syntax, are_placeholders, top_rows};
+use crate::format::{Content, Heading, Syntax, are_placeholders, top_rows};
 use crate::model::{Column, Dialect, Fields, Schema};
 use crate::wording::{counted, quoted};
 
@@ -31,13 +34,6 @@ pub struct Shape {
     name_lengths: Vec<u64>,
 }
 
-/// Finds the table's data columns among a file's names.
-pub struct Names<'a> {
-    schema: &'a Schema,
-    exact: HashMap<String, usize>,
-    loose: HashMap<String, usize>,
-}
-
 impl Shape {
     pub fn of(name: &str, content: &Content, schema: &Schema, options: &ReadOptions) -> Result<Self> {
         let shape = Self::of_columns(name, content, schema, options)?;
@@ -51,33 +47,38 @@ impl Shape {
         if let Some(own) = columns {
             let syntax = Syntax::hive(Dialect::escaped_tabs());
             return match options.columns.as_ref().filter(|given| given.len() == own.len()) {
-                _ if !are_placeholders(own) => Self::by_name(syntax, 0..0, own, &names, options),
-                Some(given) => Self::by_ddl(syntax, given, &names, options),
-                None => Self::by_position(syntax, 0..0, Some(own.len()).filter(|_| !text.is_empty()), schema, options),
+                _ if !are_placeholders(own) => Self::by_name(syntax, own, &names, options),
+                Some(given) => Self::by_any_name(syntax, given, &names, options),
+                None => Self::by_position(syntax, Some(own.len()).filter(|_| !text.is_empty()), schema, options),
             };
         }
         let at_line = |offset| move |error: Error| error.or_at(format!("{name}:{}", text.line_at(offset)));
         if let Some(heading) = header::find(name, text, &names, options)? {
             heading.check(text).map_err(at_line(heading.offset))?;
             let own: Vec<Column> = heading.names.iter().map(Column::text).collect();
-            let (syntax, span) = (heading.syntax, heading.offset..heading.end);
-            let shape = match names.find(&heading.names).iter().any(Option::is_some) {
-                true => Self::by_name(syntax, span, &own, &names, options),
-                false => Self::by_position(syntax, span, Some(own.len()), schema, options),
-            };
-            return shape.map(|shape| shape.with_names(heading.names)).map_err(at_line(heading.offset));
+            let given = options.columns.as_ref().filter(|given| given.len() == own.len());
+            let columns = given.filter(|_| !names.knows_any(&heading.names)).unwrap_or(&own);
+            let shape = Self::by_any_name(heading.syntax.clone(), columns, &names, options);
+            return Ok(shape.map_err(at_line(heading.offset))?.below(heading));
         }
         let syntax = header::syntax_of_rows(name, text, schema, options);
         let first = top_rows(&syntax, text).first().map(|row| (row.offset, row.width()));
         match &options.columns {
-            Some(given) => Self::by_ddl(syntax, given, &names, options),
+            Some(given) => Self::by_any_name(syntax, given, &names, options),
             // Otherwise a row of another width is a bad row, and reported as one.
-            None => Self::by_position(syntax, 0..0, first.map(|row| row.1).filter(|_| options.evolve), schema, options)
+            None => Self::by_position(syntax, first.map(|row| row.1).filter(|_| options.evolve), schema, options)
                 .map_err(at_line(first.map_or(0, |row| row.0))),
         }
     }
 
-    fn with_names(mut self, names: Vec<String>) -> Self {
+    /// Rows of `width` fields with no header.
+    fn new(syntax: Syntax, width: usize, fields: Vec<Option<usize>>) -> Self {
+        let (unnamed, unknown, names, name_lengths) = Default::default();
+        Self { syntax, header: 0..0, width, unnamed, fields, unknown, shown_mark: None, names, name_lengths }
+    }
+
+    fn below(mut self, Heading { names, offset, end, .. }: Heading) -> Self {
+        self.header = offset..end;
         if names.len() > 1 {
             self.name_lengths = vec![0; 256];
             for name in names.iter().map(String::as_bytes).filter(|name| !name.is_empty()) {
@@ -101,21 +102,15 @@ impl Shape {
         self.names.iter().all(|name| values().any(|value| *value == *name.as_bytes()))
     }
 
-    /// A staging table may call the same columns by other names.
-    fn by_ddl(syntax: Syntax, given: &[Column], names: &Names<'_>, options: &ReadOptions) -> Result<Self> {
-        match names.find(&given.iter().map(|column| &column.name).collect::<Vec<_>>()).iter().any(Option::is_some) {
-            true => Self::by_name(syntax, 0..0, given, names, options),
-            false => Self::by_position(syntax, 0..0, Some(given.len()), names.schema, options),
+    /// A header or a staging table may call all the same columns by other names.
+    fn by_any_name(syntax: Syntax, own: &[Column], names: &Names<'_>, options: &ReadOptions) -> Result<Self> {
+        match names.knows_any(&names_of(own)) {
+            true => Self::by_name(syntax, own, names, options),
+            false => Self::by_position(syntax, Some(own.len()), names.schema(), options),
         }
     }
 
-    fn by_position(
-        syntax: Syntax,
-        header: Range<usize>,
-        width: Option<usize>,
-        schema: &Schema,
-        options: &ReadOptions,
-    ) -> Result<Self> {
+    fn by_position(syntax: Syntax, width: Option<usize>, schema: &Schema, options: &ReadOptions) -> Result<Self> {
         let all = schema.data.len();
         let (width, original) = (width.unwrap_or(all), schema.data.partition_point(|&at| at < schema.required_fields));
         // With no names, the only columns that can be known to be absent are those that were added later.
@@ -129,30 +124,12 @@ impl Shape {
                 false => "give it a header with the table's column names, or name its columns with --source-ddl",
             }));
         }
-        let fields =
-            fields_by(schema, |at| schema.data.iter().position(|&data| data == at).filter(|&field| field < width));
-        Ok(Self {
-            syntax,
-            header,
-            width,
-            unnamed: Vec::new(),
-            fields,
-            unknown: Vec::new(),
-            shown_mark: None,
-            names: Vec::new(),
-            name_lengths: Vec::new(),
-        })
+        Ok(Self::new(syntax, width, fields_for(schema, schema.data[..width].iter().copied().map(Some))))
     }
 
-    fn by_name(
-        syntax: Syntax,
-        header: Range<usize>,
-        own: &[Column],
-        names: &Names<'_>,
-        options: &ReadOptions,
-    ) -> Result<Self> {
-        let (schema, found) = (names.schema, names.find(&own.iter().map(|column| &column.name).collect::<Vec<_>>()));
-        let fields = fields_by(schema, |at| found.iter().position(|&found| found == Some(at)));
+    fn by_name(syntax: Syntax, own: &[Column], names: &Names<'_>, options: &ReadOptions) -> Result<Self> {
+        let (schema, found) = (names.schema(), names.find(&names_of(own)));
+        let fields = fields_for(schema, found.iter().copied());
         let (unnamed, unknown): (Vec<usize>, Vec<usize>) =
             (0..own.len()).filter(|&field| found[field].is_none()).partition(|&field| own[field].name.is_empty());
         let unknown: Vec<Column> = unknown.into_iter().map(|field| own[field].clone()).collect();
@@ -176,68 +153,29 @@ impl Shape {
             stored.chain([&schema.end]).any(|stored| stored.eq_ignore_ascii_case(name))
         };
         if let Some(kept) = unknown.iter().find(|column| is_kept(&column.name)) {
-            return Err(Error::new(format!(
-                "the table already has a column `{}`, which this one cannot fill",
-                kept.name
-            ))
-            .hint("rename or remove it: an extract has each data column once, and no start, end or change code"));
+            let name = &kept.name;
+            return Err(Error::new(format!("the table already has a column `{name}`, which this one cannot fill"))
+                .hint("rename or remove it: an extract has each data column once, and no start, end or change code"));
         }
-        Ok(Self {
-            syntax,
-            header,
-            width: own.len(),
-            unnamed,
-            fields,
-            unknown,
-            shown_mark: None,
-            names: Vec::new(),
-            name_lengths: Vec::new(),
-        })
+        Ok(Self { unnamed, unknown, ..Self::new(syntax, own.len(), fields) })
     }
 }
 
-fn fields_by(schema: &Schema, field_of: impl Fn(usize) -> Option<usize>) -> Vec<Option<usize>> {
-    let length = schema.data.last().map_or(0, |last| last + 1);
-    (0..length).map(field_of).collect()
+fn names_of(columns: &[Column]) -> Vec<&str> {
+    columns.iter().map(|column| &*column.name).collect()
+}
+
+/// Turns each field's stored position into each stored position's field.
+fn fields_for(schema: &Schema, positions: impl Iterator<Item = Option<usize>>) -> Vec<Option<usize>> {
+    let mut fields = vec![None; schema.data.last().map_or(0, |last| last + 1)];
+    for (field, at) in positions.enumerate() {
+        if let Some(at) = at {
+            fields[at] = Some(field);
+        }
+    }
+    fields
 }
 
 fn listed<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
     Some(names.map(|name| quoted(name.as_bytes())).collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty())
-}
-
-impl<'a> Names<'a> {
-    pub fn of(schema: &'a Schema) -> Self {
-        // Reversed, so that the first of two like names wins.
-        let by = |spelling: fn(&str) -> String| {
-            schema.data.iter().rev().map(|&at| (spelling(schema.name(at)), at)).collect()
-        };
-        Self { schema, exact: by(str::to_lowercase), loose: by(loose) }
-    }
-
-    pub fn schema(&self) -> &'a Schema {
-        self.schema
-    }
-
-    /// The position of the column that each name means. No column is meant twice.
-    pub fn find(&self, names: &[impl AsRef<str>]) -> Vec<Option<usize>> {
-        let (mut found, mut is_taken) = (vec![None; names.len()], vec![false; self.schema.columns.len()]);
-        // Hive's own headers say `orders.order_id`.
-        let table = names.first().and_then(|name| name.as_ref().split_inclusive('.').next());
-        let table =
-            table.filter(|table| table.ends_with('.') && names.iter().all(|name| name.as_ref().starts_with(table)));
-        let mut find_by = |meaning: &dyn Fn(&str) -> Option<usize>| {
-            for (name, found) in names.iter().zip(&mut found).filter(|(_, found)| found.is_none()) {
-                *found = meaning(name.as_ref()).filter(|&at| !std::mem::replace(&mut is_taken[at], true));
-            }
-        };
-        find_by(&|name| self.exact.get(&name.to_lowercase()).copied());
-        find_by(&|name| self.loose.get(&loose(name)).copied());
-        find_by(&|name| self.loose.get(&loose(name.strip_prefix(table?)?)).copied());
-        found
-    }
-}
-
-/// `Order ID`, `OrderId` and `order_id` are one name.
-pub fn loose(name: &str) -> String {
-    name.chars().filter(|&c| !c.is_whitespace() && !matches!(c, '_' | '-')).flat_map(char::to_lowercase).collect()
 }

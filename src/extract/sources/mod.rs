@@ -1,5 +1,7 @@
 //! Which files make a batch, and what its date is.
 
+mod dates;
+
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Seek};
@@ -8,12 +10,17 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub use dates::date_in_name;
+
+use self::dates::DatedPath;
 use crate::error::{AtPath, Error, Result};
-use crate::format::digest;
-use crate::model::{Moment, partition_pair};
+use crate::format::{Bytes, digest};
+use crate::model::Moment;
 use crate::store::{OWN_DIRECTORY, Stamp, StoredFile, list_data_files};
 
 const STANDARD_INPUT: &str = "-";
+
+type Files = Vec<(PathBuf, Stamp)>;
 
 /// One extract with its date.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,11 +48,8 @@ pub fn find_batches(sources: &[PathBuf], date: Option<Moment>) -> Result<Found> 
         let mut by_date = files_by_date(source, &mut passed_over)?;
         if by_date.keys().any(Option::is_some) {
             passed_over.extend(by_date.remove(&None).into_iter().flatten().map(|(path, _)| path));
-        } else if date.is_none() && source.file_name().is_some_and(|name| has_impossible_date(&name.to_string_lossy()))
-        {
-            return Err(Error::new("the date in the name is no day of the calendar")
-                .at(source.display())
-                .hint("give the batch's date with --date"));
+        } else if date.is_none() {
+            check_is_undated(source, by_date.values().flatten())?;
         }
         if let Some(date) = date.filter(|_| by_date.len() > 1) {
             by_date.retain(|named, _| *named == Some(date));
@@ -64,7 +68,24 @@ pub fn find_batches(sources: &[PathBuf], date: Option<Moment>) -> Result<Found> 
     Ok(Found { batches: batches.into_values().collect(), passed_over })
 }
 
-type Files = Vec<(PathBuf, Stamp)>;
+/// Refuses a source that seems to have no date only because its date is impossible.
+fn check_is_undated<'f>(source: &Path, files: impl Iterator<Item = &'f (PathBuf, Stamp)>) -> Result<()> {
+    let mut paths = files.map(|(path, _)| &**path).chain([source]);
+    match paths.find(|path| dated(source, path).has_impossible_date()) {
+        Some(path) => Err(Error::new("the date in the name is no day of the calendar")
+            .at(path.display())
+            .hint("give the batch's date with --date")),
+        None => Ok(()),
+    }
+}
+
+/// `path` is the source, or a file below it.
+fn dated(source: &Path, path: &Path) -> DatedPath {
+    match path.strip_prefix(source).map_or(0, |below| below.iter().count()) {
+        0 if path.is_dir() => DatedPath::of_directory(path),
+        depth => DatedPath::of_file(path, depth),
+    }
+}
 
 fn files_by_date(source: &Path, passed_over: &mut Vec<PathBuf>) -> Result<BTreeMap<Option<Moment>, Files>> {
     if source == Path::new(STANDARD_INPUT) {
@@ -72,7 +93,7 @@ fn files_by_date(source: &Path, passed_over: &mut Vec<PathBuf>) -> Result<BTreeM
     }
     let metadata = fs::metadata(source).at_path(source)?;
     if !metadata.is_dir() {
-        return Ok([(date_of(source, 1, true), vec![(source.into(), Stamp::of(&metadata))])].into());
+        return Ok([(dated(source, source).date(), vec![(source.into(), Stamp::of(&metadata))])].into());
     }
     if source.join(OWN_DIRECTORY).exists() {
         return Err(Error::new("this is a zipper table, not an extract")
@@ -81,14 +102,14 @@ fn files_by_date(source: &Path, passed_over: &mut Vec<PathBuf>) -> Result<BTreeM
     }
     let mut by_date = BTreeMap::<_, Files>::new();
     for file in list_data_files(source)? {
-        let (depth, path) = (file.path.split('/').count(), source.join(file.path));
+        let path = source.join(file.path);
         match is_side_file(&path) {
             true => passed_over.push(path),
-            false => by_date.entry(date_of(&path, depth + 1, true)).or_default().push((path, file.stamp)),
+            false => by_date.entry(dated(source, &path).date()).or_default().push((path, file.stamp)),
         }
     }
     if by_date.is_empty() {
-        by_date.insert(date_of(source, 1, false), Vec::new());
+        by_date.insert(dated(source, source).date(), Vec::new());
     }
     Ok(by_date)
 }
@@ -118,56 +139,6 @@ fn is_side_file(path: &Path) -> bool {
     let is_in_partition =
         path.parent().and_then(Path::file_name).is_some_and(|parent| parent.to_string_lossy().contains('='));
     !is_in_partition && date_in_name(&name).is_some() && ENDINGS.iter().any(|ending| name.ends_with(ending))
-}
-
-/// A partition's date counts first, wherever in the path it is. Then come the last `named` parts, innermost first,
-/// and last a directory that is nothing but a date.
-fn date_of(path: &Path, named: usize, is_file: bool) -> Option<Moment> {
-    let parts: Vec<_> = path.iter().rev().map(|part| part.to_string_lossy()).collect();
-    let directories = &parts[usize::from(is_file).min(parts.len())..];
-    // Hive's unions, among others, leave directories inside a partition.
-    let is_inside =
-        |depth: usize, name: &str| depth + 2 < named && !name.contains('=') || name.starts_with("HIVE_UNION_");
-    let inside = directories.iter().enumerate().take_while(|(depth, name)| is_inside(*depth, name)).count();
-    let partitions: Vec<_> = directories[inside..].iter().map_while(|name| partition_pair(name)).collect();
-    let part = |keys: [&str; 3]| {
-        partitions.iter().find(|(key, _)| keys.contains(&&*key.to_lowercase())).and_then(|(_, value)| value.as_deref())
-    };
-    let in_parts = || {
-        let year = part(["year", "y", "yyyy"]).unwrap_or_default();
-        date_in_name(&format!("{year}-{}-{}", part(["month", "m", "mm"])?, part(["day", "d", "dd"])?))
-    };
-    (partitions.iter().find_map(|(_, value)| date_in_name(value.as_deref()?)))
-        .or_else(in_parts)
-        .or_else(|| parts.iter().take(named).find_map(|name| date_in_name(name)))
-        .or_else(|| Moment::parse(directories.first()?.as_bytes()))
-}
-
-/// The last date in a name such as `2020-01-02.txt` or `orders_20200102.csv`.
-pub fn date_in_name(name: &str) -> Option<Moment> {
-    last_date_in(name, Moment::from_ymd)
-}
-
-/// Such as the 31st of February, which must not pass for a name with no date.
-fn has_impossible_date(name: &str) -> bool {
-    last_date_in(name, |year, month, day| Moment::from_ymd(year, month, 1).filter(|_| day <= 39)).is_some()
-}
-
-fn last_date_in(name: &str, calendar: impl Fn(i32, u32, u32) -> Option<Moment>) -> Option<Moment> {
-    // Spark's names hold a UUID, which may look like a date by chance.
-    if name.starts_with("part-") {
-        return None;
-    }
-    let numbers: Vec<&str> = name.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()).collect();
-    let date = |year: &str, month: &str, day: &str| {
-        calendar(year.parse().ok().filter(|year| (1900..3000).contains(year))?, month.parse().ok()?, day.parse().ok()?)
-    };
-    (0..numbers.len()).rev().find_map(|at| match numbers[at..] {
-        // With or without the time of day.
-        [digits, ..] if matches!(digits.len(), 8 | 12 | 14) => date(&digits[..4], &digits[4..6], &digits[6..8]),
-        [year, month, day, ..] if year.len() == 4 && month.len() <= 2 && day.len() <= 2 => date(year, month, day),
-        _ => None,
-    })
 }
 
 impl Batch {
@@ -213,35 +184,5 @@ fn spool(name: String, pipe: &mut impl io::Read) -> io::Result<StoredFile> {
     let mut file = tempfile::tempfile()?;
     let size = io::copy(pipe, &mut file)?;
     file.rewind()?;
-    Ok(StoredFile {
-        path: name,
-        stamp: Stamp { size, modified: 0 },
-        bytes: crate::format::Bytes::of_file(&file, size)?,
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn dates_are_found_in_names() {
-        for name in
-            ["2020-01-02.txt", "orders_20200102.csv", "订单2020年1月2日.csv", "v2_2020_01_02", "x20200102235959.tsv"]
-        {
-            assert_eq!(date_in_name(name), Moment::from_ymd(2020, 1, 2), "{name}");
-        }
-        for name in ["000000_0", "part-00000-20200102-aaaa.c000", "orders_12345678.csv", "2020-13-02.csv"] {
-            assert_eq!(date_in_name(name), None, "{name}");
-        }
-    }
-
-    #[test]
-    fn a_partitions_date_counts_before_its_files() {
-        assert_eq!(date_of(Path::new("t/dt=2020-01-02/hr=3/20991231_0001"), 1, true), Moment::from_ymd(2020, 1, 2));
-        for path in ["t/year=2020/month=1/day=02/000000_0", "t/month=2020-01/day=2/x"] {
-            assert_eq!(date_of(Path::new(path), 1, true), Moment::from_ymd(2020, 1, 2), "{path}");
-        }
-        assert_eq!(date_of(Path::new("backup_20200102/orders.tsv"), 1, true), None);
-    }
+    Ok(StoredFile { path: name, stamp: Stamp { size, modified: 0 }, bytes: Bytes::of_file(&file, size)? })
 }
