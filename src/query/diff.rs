@@ -12,16 +12,11 @@ use crate::store::{Selection, Table};
 
 /// JSON has an object for each key. The other formats have a row for each value that differs.
 pub fn column_names(schema: &Schema, format: Format) -> Vec<String> {
-    match format {
-        Format::Json => ["key", "change", "columns", "before", "after"].map(Into::into).into(),
-        _ => schema
-            .key_at
-            .iter()
-            .map(|&at| schema.name(at))
-            .chain(["change", "column", "before", "after"])
-            .map(Into::into)
-            .collect(),
+    if format == Format::Json {
+        return ["key", "change", "columns", "before", "after"].map(Into::into).into();
     }
+    let key = schema.key_at.iter().map(|&at| schema.name(at));
+    key.chain(["change", "column", "before", "after"]).map(Into::into).collect()
 }
 
 /// Encodes the keys whose values at `to` are not those at `from`, in key order.
@@ -68,18 +63,13 @@ fn encode(
     };
     let columns: Vec<usize> = schema.data.iter().copied().filter(differs).collect();
     if format == Format::Json {
-        let object = |fields| {
-            schema
-                .data
-                .iter()
-                .map(|&at| (schema.name(at), json!(schema.text(fields, at))))
-                .collect::<serde_json::Value>()
+        let object = |fields| -> serde_json::Value {
+            schema.data.iter().map(|&at| (schema.name(at), json!(schema.text(fields, at)))).collect()
         };
-        let [before, after] = [0, 1].map(|side| sides[side].as_ref().map(object).unwrap_or_default());
-        let names = columns.iter().map(|&at| schema.name(at)).collect();
-        return encoder.row(
-            [json!(schema.key_values(either.line())), effect.name().into(), names, before, after].map(Cell::Json),
-        );
+        let [before, after] = sides.each_ref().map(|side| side.as_ref().map(object).unwrap_or_default());
+        let (key, names) =
+            (json!(schema.key_values(either.line())), columns.iter().map(|&at| schema.name(at)).collect());
+        return encoder.row([key, effect.name().into(), names, before, after].map(Cell::Json));
     }
     // A table of nothing but keys still has a row for each that came or went.
     for column in columns.iter().copied().map(Some).chain(columns.is_empty().then_some(None)) {

@@ -63,15 +63,19 @@ pub fn each_key_day<'c, 'a>(schema: &Schema, chain: &'c Chain<'a>, mut visit: im
     if !events.is_sorted_by_key(|event| event.0) {
         events.sort_by_key(|event| event.0);
     }
-    let (mut before, mut valid, mut latest) = (None, 0, 0);
+    // The versions that have begun, in chain order. Those that have ended are taken off only when they are last.
+    let (mut begun, mut before) = (SmallVec::<[usize; 8]>::new(), None);
     for day in events.chunk_by(|a, b| a.0 == b.0) {
         let (date, began) = (day[0].0, day.iter().filter(|event| event.1).map(|event| event.2));
         let opened = 2 * began.clone().count() as i64 - day.len() as i64;
-        let span = began.clone().min().zip(began.max());
-        latest = span.map_or(latest, |(_, last)| latest.max(last));
-        valid += opened;
-        let is_valid = |version: &&Version<'_>| version.is_valid_at(date.end_of_day()) && is_state(version);
-        let after = if valid > 0 { versions[..=latest].iter().rfind(is_valid) } else { None };
+        let span = began.clone().min().zip(began.clone().max());
+        for index in began {
+            begun.insert(begun.partition_point(|&other| other < index), index);
+        }
+        while begun.last().is_some_and(|&index| !versions[index].is_valid_at(date.end_of_day())) {
+            begun.pop();
+        }
+        let after = begun.last().map(|&index| &versions[index]);
         visit(KeyDay { date, before, after, began: span.map_or(&[], |(first, last)| &versions[first..=last]), opened });
         before = after;
     }

@@ -18,6 +18,8 @@ use crate::store::{RunId, Scan, Selection, Table};
 const LONGEST_GAP: i64 = 62;
 /// Days on each side that a day's volume is judged against.
 const NEIGHBOURS: usize = 7;
+/// With fewer days than this, none is unusual.
+const FEWEST_JUDGED: usize = 5;
 /// Days are counted in pages, because a stray date can lie centuries from the rest.
 const PAGE: i64 = 128;
 
@@ -111,12 +113,10 @@ impl Tally {
     pub fn extend(&mut self, other: &Self) {
         for (day, Counted { new, changed, deleted, opened }) in other.counted() {
             let sum = self.on(day);
-            *sum = Counted {
-                new: sum.new + new,
-                changed: sum.changed + changed,
-                deleted: sum.deleted + deleted,
-                opened: sum.opened + opened,
-            };
+            sum.new += new;
+            sum.changed += changed;
+            sum.deleted += deleted;
+            sum.opened += opened;
         }
     }
 
@@ -129,11 +129,10 @@ impl Tally {
         }
         let (mut days, mut open) = (Vec::<Day>::new(), 0_u64);
         for (number, (Counted { new, changed, deleted, opened }, runs)) in known {
-            let first_quiet =
-                days.last().map(|last| last.date.day_number() + 1).filter(|first| number - first <= LONGEST_GAP);
-            days.extend(
-                (first_quiet.unwrap_or(number)..number).map(|quiet| Day::quiet(Moment::from_day_number(quiet), open)),
-            );
+            let next = days.last().map_or(number, |last| last.date.day_number() + 1);
+            if number - next <= LONGEST_GAP {
+                days.extend((next..number).map(|quiet| Day::quiet(Moment::from_day_number(quiet), open)));
+            }
             let before = Day::quiet(Moment::from_day_number(number), open);
             open = open.saturating_add_signed(opened);
             days.push(Day { new, changed, deleted, open_after: open, runs, ..before });
@@ -148,7 +147,10 @@ impl Tally {
 fn mark_unusual(days: &mut [Day]) {
     let mut merged: Vec<&mut Day> = days.iter_mut().filter(|day| !day.is_missing()).skip(1).collect();
     let volumes: Vec<u64> = merged.iter().map(|day| day.volume()).collect();
-    for (index, day) in merged.iter_mut().enumerate().filter(|_| volumes.len() >= 5) {
+    if volumes.len() < FEWEST_JUDGED {
+        return;
+    }
+    for (index, day) in merged.iter_mut().enumerate() {
         let mut around = volumes[index.saturating_sub(NEIGHBOURS)..volumes.len().min(index + NEIGHBOURS + 1)].to_vec();
         around.sort_unstable();
         let (median, volume) = (around[around.len() / 2], day.volume());
@@ -162,23 +164,21 @@ pub fn days(table: &Table, detailed: Option<Moment>, progress: &Progress) -> Res
     let visit = |(tally, transitions, doubts): &mut (Tally, Transitions, Doubts), _: &[u8], chain: &Chain<'_>| {
         tally.add(schema, chain);
         doubts.note_malformed(chain);
-        if let Some((date, at)) = status {
-            key_day(schema, chain, date).iter().for_each(|day| transitions.add(schema, at, day));
+        if let Some((date, at)) = status
+            && let Some(day) = key_day(schema, chain, date)
+        {
+            transitions.add(schema, at, &day);
         }
         Ok(())
     };
     let (mut tally, mut transitions, mut doubts) = (Tally::default(), Transitions::default(), Doubts::default());
-    Scan::new(table, &Selection::all(table), progress)?.each_chain(
-        "counting",
-        progress,
-        Default::default,
-        visit,
-        |part| {
-            tally.extend(&part.0);
-            transitions.extend(part.1);
-            doubts.extend(part.2);
-            Ok(())
-        },
-    )?;
+    let add_up = |(more_days, more_transitions, more_doubts): (Tally, Transitions, Doubts)| {
+        tally.extend(&more_days);
+        transitions.extend(more_transitions);
+        doubts.extend(more_doubts);
+        Ok(())
+    };
+    let scan = Scan::new(table, &Selection::all(table), progress)?;
+    scan.each_chain("counting", progress, Default::default, visit, add_up)?;
     Ok((tally.days(table), transitions, doubts))
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::KeyDay;
-use crate::model::{Schema, Version};
+use crate::model::{Fields, Schema, Version};
 use crate::store::Table;
 
 const NAMES: [&str; 5] = ["status", "state", "stage", "状态", "phase"];
@@ -14,40 +14,35 @@ const MOST_STATUSES: usize = 12;
 /// The lifecycle's column, else one with a name such as `status`, else the first with only a few values.
 pub fn status_column(table: &Table) -> Option<usize> {
     let schema = table.schema();
-    let candidates = || {
-        schema.compared.iter().copied().filter(|at| !schema.key_at.contains(at) && !schema.columns[*at].kind.is_time())
-    };
-    let is_named = |name: &str, &at: &usize| {
-        schema
-            .name(at)
-            .to_lowercase()
-            .rsplit(['_', ' '])
-            .next()
-            .is_some_and(|last| last == name || !name.is_ascii() && last.ends_with(name))
-    };
-    let by_values = || {
-        let files = (0..table.files().len()).step_by(table.files().len().div_ceil(SAMPLED_FILES).max(1));
-        let rows =
-            files.filter_map(|id| Some(table.rows_in(id, 0..table.text(id).ok()?.len()).ok()?.take(SAMPLED_ROWS)));
-        let rows: Vec<_> = rows.flatten().map(|row| schema.split(row.text)).collect();
-        let values = |at: usize| {
-            rows.iter()
-                .filter_map(|fields| schema.text(fields, at))
-                .filter(|value| !value.is_empty())
-                .collect::<HashSet<_>>()
-        };
-        // Dates and amounts are few in a small table too, but they are no states.
-        let are_words = |at: &usize| {
-            let values = values(*at);
-            (1..=MOST_STATUSES).contains(&values.len())
-                && values.iter().all(|value| !value.starts_with(|c: char| c.is_ascii_digit()))
-        };
-        candidates().filter(are_words).min_by_key(|&at| values(at).len() == 1)
-    };
-    schema
-        .lifecycle_at
-        .or_else(|| NAMES.iter().find_map(|name| candidates().find(|at| is_named(name, at))))
-        .or_else(by_values)
+    let may_be_status = |at: &usize| !schema.key_at.contains(at) && !schema.columns[*at].kind.is_time();
+    let candidates: Vec<usize> = schema.compared.iter().copied().filter(may_be_status).collect();
+    let named = |word: &&str| candidates.iter().copied().find(|&at| ends_with_word(schema.name(at), word));
+    schema.lifecycle_at.or_else(|| NAMES.iter().find_map(named)).or_else(|| by_values(table, &candidates))
+}
+
+/// Chinese has nothing between its words.
+fn ends_with_word(name: &str, word: &str) -> bool {
+    let name = name.to_lowercase();
+    name.strip_suffix(word).is_some_and(|rest| rest.is_empty() || rest.ends_with(['_', ' ']) || !word.is_ascii())
+}
+
+/// A column that has only one value comes last.
+fn by_values(table: &Table, candidates: &[usize]) -> Option<usize> {
+    let (schema, files) = (table.schema(), table.files().len());
+    let first_rows = |id| Some(table.rows_in(id, 0..table.text(id).ok()?.len()).ok()?.take(SAMPLED_ROWS));
+    let sampled = (0..files).step_by(files.div_ceil(SAMPLED_FILES).max(1)).filter_map(first_rows);
+    let rows: Vec<Fields<'_>> = sampled.flatten().map(|row| schema.split(row.text)).collect();
+    let counted = candidates.iter().filter_map(|&at| Some((at, count_statuses(schema, &rows, at)?)));
+    counted.min_by_key(|&(_, count)| count == 1).map(|(at, _)| at)
+}
+
+/// How many values a column has, if they are a few words and most rows have one.
+fn count_statuses(schema: &Schema, rows: &[Fields<'_>], at: usize) -> Option<usize> {
+    let values: Vec<_> = rows.iter().filter_map(|fields| schema.text(fields, at)).filter(|it| !it.is_empty()).collect();
+    let distinct: HashSet<_> = values.iter().collect();
+    // Dates and amounts are few in a small table too, but they are no states.
+    let are_words = distinct.iter().all(|value| !value.starts_with(|c: char| c.is_ascii_digit()));
+    (are_words && distinct.len() <= MOST_STATUSES && values.len() * 2 > rows.len()).then_some(distinct.len())
 }
 
 /// From one status to the next. `None` is no version: before a new key, or after a deleted one.
@@ -63,12 +58,14 @@ pub struct Transitions(HashMap<Transition, u64>);
 impl Transitions {
     /// Counts every step that the key took on that day, in the column at `at`.
     pub fn add(&mut self, schema: &Schema, at: usize, day: &KeyDay<'_, '_>) {
-        let status = |version: &Version<'_>| {
-            Some(schema.text(&schema.split(version.row.text), at).unwrap_or("NULL".into()).into_owned())
+        let status = |version: &Version<'_>| -> String {
+            schema.text(&schema.split(version.row.text), at).unwrap_or("NULL".into()).into_owned()
         };
-        let mut from = day.before.and_then(status);
-        for to in day.began.iter().map(status).chain(day.after.is_none().then_some(None)) {
-            *self.0.entry(Transition { from: std::mem::replace(&mut from, to.clone()), to }).or_default() += 1;
+        let mut from = day.before.map(status);
+        let deleted = day.after.is_none().then_some(None);
+        for to in day.began.iter().map(status).map(Some).chain(deleted) {
+            *self.0.entry(Transition { from, to: to.clone() }).or_default() += 1;
+            from = to;
         }
     }
 

@@ -80,11 +80,27 @@ impl Filter {
 
     #[inline]
     pub fn matches(&self, schema: &Schema, subject: &Subject<'_, '_>) -> bool {
-        self.terms.iter().all(|(term, wanted)| term.holds(schema, subject) == *wanted)
+        self.matches_version(schema, subject) && self.matches_key(schema, subject)
+    }
+
+    /// Whether the terms about the version shown hold.
+    #[inline]
+    pub fn matches_version(&self, schema: &Schema, subject: &Subject<'_, '_>) -> bool {
+        self.terms.iter().all(|(term, wanted)| !term.is_of_version() || term.holds(schema, subject) == *wanted)
+    }
+
+    /// Whether the other terms hold. They read the whole chain, and give one answer whichever version is shown.
+    #[inline]
+    pub fn matches_key(&self, schema: &Schema, subject: &Subject<'_, '_>) -> bool {
+        self.terms.iter().all(|(term, wanted)| term.is_of_version() || term.holds(schema, subject) == *wanted)
     }
 }
 
 impl Term {
+    fn is_of_version(&self) -> bool {
+        matches!(self, Self::Column(..) | Self::Start(_) | Self::End(_))
+    }
+
     fn holds(&self, schema: &Schema, &Subject { chain, shown, moment, has_problem }: &Subject<'_, '_>) -> bool {
         let passes = |version: &Version<'_>, at: usize, test: &Comparison| {
             test.holds(schema.value(&schema.split(version.row.text), at).as_deref())

@@ -1,5 +1,6 @@
 //! From a filter's text to its terms.
 
+use std::fmt::Display;
 use std::ops::Range;
 
 use super::compare::{Comparison, Operator};
@@ -29,6 +30,8 @@ const EFFECTS: [(&str, Option<DayEffect>); 4] = [
 ];
 const STATES: [&str; 3] = ["is:open", "is:deleted", "has:problem"];
 const ARROWS: [&str; 2] = ["->", "→"];
+/// What a [`Comparison`] takes for the end of an open version.
+const OPEN_END: &str = "9999-12-31";
 
 struct Parser<'t> {
     text: &'t str,
@@ -40,6 +43,15 @@ struct Word {
     text: String,
     is_quoted: bool,
     span: Range<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Operands {
+    Values,
+    /// The table's own open marker is one, whatever it is.
+    Ends,
+    /// Values that an arrow may follow.
+    Steps,
 }
 
 type Parsed<T> = Result<T, Mistake>;
@@ -95,17 +107,12 @@ impl<'t> Parser<'t> {
     fn word(&mut self, missing: &str, ends: impl Fn(&str) -> bool) -> Parsed<Word> {
         let (rest, start) = (self.skip_spaces(), self.at);
         let Some(mark) = rest.chars().next().filter(|c| matches!(c, '"' | '\'')) else {
-            let length = rest
-                .char_indices()
-                .find(|&(at, c)| c.is_whitespace() || ends(&rest[at..]))
-                .map_or(rest.len(), |(at, _)| at);
+            let end = rest.char_indices().find(|&(at, c)| c.is_whitespace() || ends(&rest[at..]));
+            let length = end.map_or(rest.len(), |(at, _)| at);
             if length == 0 {
                 let span = start..start + rest.chars().next().map_or(0, char::len_utf8);
-                return Err(mistake(
-                    span,
-                    Error::new(format!("{missing} is missing here"))
-                        .hint("write a term such as status=paid; \"\" is empty text"),
-                ));
+                let hint = "write a term such as status=paid; \"\" is empty text";
+                return Err(mistake(span, format!("{missing} is missing here"), hint));
             }
             self.at += length;
             return Ok(Word { text: rest[..length].into(), is_quoted: false, span: start..self.at });
@@ -113,10 +120,8 @@ impl<'t> Parser<'t> {
         let mut text = String::new();
         loop {
             let Some((part, after)) = self.text[self.at + 1..].split_once(mark) else {
-                return Err(mistake(
-                    start..self.text.len(),
-                    Error::new("this quote is never closed").hint(format!("end the text with {mark}")),
-                ));
+                let hint = format!("end the text with {mark}");
+                return Err(mistake(start..self.text.len(), "this quote is never closed", &hint));
             };
             text.push_str(part);
             self.at += part.len() + 2;
@@ -132,55 +137,49 @@ impl<'t> Parser<'t> {
         if self.eat(":") {
             return self.history_term(&name);
         }
-        let Some(&(_, operator, wanted)) = OPERATORS.iter().find(|(token, ..)| self.eat(token)) else {
-            return match &*name.text.to_lowercase() {
-                "deleted" => Ok((Term::Deleted, true)),
-                "problem" | "problems" => Ok((Term::Problem, true)),
-                "or" => Err(mistake(
-                    name.span,
-                    Error::new("terms cannot be joined with `or`")
-                        .hint("give a column several values, as in status=paid|done"),
-                )),
-                _ => Err(mistake(
-                    name.span,
-                    Error::new(format!("`{}` is not a test", name.text))
-                        .hint("compare a column, as in status=paid or name~text; quote a value that has spaces"),
-                )),
-            };
-        };
+        match OPERATORS.iter().find(|(token, ..)| self.eat(token)) {
+            Some(&(_, operator, wanted)) => Ok((self.test_of(name, operator)?, wanted)),
+            None => lone_word(name),
+        }
+    }
+
+    /// What follows `name` and an operator.
+    fn test_of(&mut self, name: Word, operator: Operator) -> Parsed<Term> {
         let schema = self.schema;
         let is_named = |other: &str| name.text.eq_ignore_ascii_case(other);
-        let term = match schema.find(&name.text) {
-            Ok(at) => Term::Column(at, self.comparison(operator, &schema.columns[at].kind, false)?),
+        Ok(match schema.find(&name.text) {
+            Ok(at) => Term::Column(at, self.comparison(operator, &schema.columns[at].kind, Operands::Values)?),
             Err(_) if is_named("versions") && operator != Operator::Contains => {
-                let count = self.word("a number", |_| false)?;
-                let unfit = || {
-                    mistake(
-                        count.span.clone(),
-                        Error::new(format!("`{}` is not a count", count.text)).hint("write it as versions>=3"),
-                    )
-                };
-                Term::Versions(operator, count.text.parse().map_err(|_| unfit())?)
+                let Word { text, span, .. } = self.word("a number", |_| false)?;
+                let unfit = |_| mistake(span, format!("`{text}` is not a count"), "write it as versions>=3");
+                Term::Versions(operator, text.parse().map_err(unfit)?)
             }
-            Err(_) if is_named(&schema.start) => Term::Start(self.comparison(operator, &ColumnType::Date, false)?),
-            Err(_) if is_named(&schema.end) => Term::End(self.comparison(operator, &ColumnType::Date, false)?),
+            Err(_) if is_named(&schema.start) => {
+                Term::Start(self.comparison(operator, &ColumnType::Date, Operands::Values)?)
+            }
+            Err(_) if is_named(&schema.end) => {
+                Term::End(self.comparison(operator, &ColumnType::Date, Operands::Ends)?)
+            }
             Err(error) => match schema.code_at.filter(|&at| is_named(schema.name(at))) {
-                Some(at) => Term::Column(at, self.comparison(operator, &ColumnType::Text, false)?),
-                None => return Err(mistake(name.span, error)),
+                Some(at) => Term::Column(at, self.comparison(operator, &ColumnType::Text, Operands::Values)?),
+                None => return Err(Mistake { span: name.span, error }),
             },
-        };
-        Ok((term, wanted))
+        })
     }
 
     /// Values with `|` between them.
-    fn comparison(&mut self, operator: Operator, kind: &ColumnType, before_arrow: bool) -> Parsed<Comparison> {
-        let mut comparison = Comparison::new(operator);
+    fn comparison(&mut self, operator: Operator, kind: &ColumnType, operands: Operands) -> Parsed<Comparison> {
+        let mut comparison = Comparison::new(operator, kind.clone());
+        let is_arrow = |rest: &str| operands == Operands::Steps && ARROWS.iter().any(|arrow| rest.starts_with(arrow));
         loop {
-            let value = self.word("a value", |rest| {
-                rest.starts_with('|') || before_arrow && ARROWS.iter().any(|arrow| rest.starts_with(arrow))
-            })?;
-            let is_null = !value.is_quoted && value.text.eq_ignore_ascii_case("null");
-            comparison.or(kind, (!is_null).then_some(&value.text)).map_err(|error| mistake(value.span, error))?;
+            let Word { text, is_quoted, span } =
+                self.word("a value", |rest| rest.starts_with('|') || is_arrow(rest))?;
+            let operand = match &*text {
+                _ if !is_quoted && text.eq_ignore_ascii_case("null") => None,
+                _ if operands == Operands::Ends && self.schema.open.as_ref() == Some(&text) => Some(OPEN_END),
+                text => Some(text),
+            };
+            comparison.or(operand).map_err(|error| Mistake { span, error })?;
             if !self.eat("|") {
                 return Ok(comparison);
             }
@@ -196,7 +195,7 @@ impl<'t> Parser<'t> {
             let date = |text: &str, unbounded| match text {
                 "" => Ok(unbounded),
                 _ => text.parse().map(Moment::date).map_err(|error: Error| {
-                    mistake(days.span.clone(), error.hint("write a date, or two with .. between them"))
+                    mistake(days.span.clone(), error.message(), "write a date, or two with .. between them")
                 }),
             };
             return Ok((Term::On(effect, date(first, Moment::EARLIEST)?..=date(last, Moment::OPEN)?), true));
@@ -207,27 +206,41 @@ impl<'t> Parser<'t> {
                 "open" => Ok((Term::Deleted, false)),
                 "deleted" => Ok((Term::Deleted, true)),
                 "problem" | "problems" => Ok((Term::Problem, true)),
-                other => Err(mistake(
-                    name.span.start..state.span.end,
-                    Error::unknown("test", &format!("{keyword}:{other}"), STATES),
-                )),
+                other => {
+                    let error = Error::unknown("test", &format!("{keyword}:{other}"), STATES);
+                    Err(Mistake { span: name.span.start..state.span.end, error })
+                }
             };
         }
         let at = self.schema.find(&name.text).map_err(|_| {
             let columns = self.schema.data.iter().map(|&at| self.schema.name(at));
-            mistake(
-                name.span.clone(),
-                Error::unknown("column or test", &name.text, columns.chain(EFFECTS.map(|effect| effect.0))),
-            )
+            let error = Error::unknown("column or test", &name.text, columns.chain(EFFECTS.map(|effect| effect.0)));
+            Mistake { span: name.span.clone(), error }
         })?;
         let mut steps = Vec::new();
         while steps.is_empty() || ARROWS.iter().any(|arrow| self.eat(arrow)) {
-            steps.push(self.comparison(Operator::Equal, &self.schema.columns[at].kind, true)?);
+            steps.push(self.comparison(Operator::Equal, &self.schema.columns[at].kind, Operands::Steps)?);
         }
         Ok((Term::Ever(at, steps), true))
     }
 }
 
-fn mistake(span: Range<usize>, error: Error) -> Mistake {
-    Mistake { span, error }
+/// A term that has no operator.
+fn lone_word(Word { text, span, .. }: Word) -> Parsed<(Term, bool)> {
+    match &*text.to_lowercase() {
+        "deleted" => Ok((Term::Deleted, true)),
+        "problem" | "problems" => Ok((Term::Problem, true)),
+        "or" => {
+            let hint = "give a column several values, as in status=paid|done";
+            Err(mistake(span, "terms cannot be joined with `or`", hint))
+        }
+        _ => {
+            let hint = "compare a column, as in status=paid or name~text; quote a value that has spaces";
+            Err(mistake(span, format!("`{text}` is not a test"), hint))
+        }
+    }
+}
+
+fn mistake(span: Range<usize>, cause: impl Display, hint: &str) -> Mistake {
+    Mistake { span, error: Error::new(cause).hint(hint) }
 }

@@ -61,3 +61,12 @@ fn with_no_header_only_added_columns_can_be_absent() {
     assert_eq!(sandbox.json("merge t wide --date 2019-03-04")[0]["unchanged"], 1);
     assert_eq!(sandbox.rows("export t")[..2], ["1 a Oslo", r"2 z \N"]);
 }
+
+#[test]
+fn a_column_that_most_rows_lack_is_not_taken_for_the_status() {
+    let sandbox = with_table("id,note,step");
+    sandbox.write("2019-03-01.csv", "id,note,step\n1,late,new\n2,lost,new\n3,,new\n4,,paid\n5,,paid\n");
+    sandbox.ok("merge t 2019-03-01.csv");
+    let table = lalian::store::Table::open(&sandbox.path("t")).unwrap();
+    assert_eq!(lalian::query::days::status_column(&table), Some(2));
+}

@@ -3,6 +3,7 @@
 #[cfg(feature = "columnar")]
 mod columnar;
 mod evolving;
+mod filters;
 mod hive;
 mod refusals;
 mod spellings;
