@@ -37,12 +37,19 @@ impl Mismatch {
     pub const ALL: [Self; 3] = [Self::Missing, Self::Extra, Self::Different];
 
     pub fn name(self) -> &'static str {
-        ["missing", "extra", "different"][self as usize]
+        match self {
+            Self::Missing => "missing",
+            Self::Extra => "extra",
+            Self::Different => "different",
+        }
     }
 
     pub fn meaning(self) -> &'static str {
-        ["the extract has keys that the table lacks", "the table has keys that the extract lacks", "values differ"]
-            [self as usize]
+        match self {
+            Self::Missing => "the extract has keys that the table lacks",
+            Self::Extra => "the table has keys that the extract lacks",
+            Self::Different => "values differ",
+        }
     }
 }
 
@@ -85,7 +92,7 @@ impl Comparison<'_> {
             let rows = stored.next_if(|group| group.key == key).map_or(&[][..], |group| group.rows);
             self.table.read_chain(rows.iter().copied(), &mut chain);
             valid.clear();
-            valid.extend(chain.valid_at(self.moment).map(|it| it.row).filter(|row| !schema.marks_delete(row.text)));
+            valid.extend(schema.states_at(&chain, self.moment).map(|version| version.row));
             let last =
                 sent.next_if(|group| group.key == key).and_then(|group| last_in_source_order(schema, group.rows));
             match (&valid[..], last.filter(|row| !schema.marks_delete(row.text))) {
@@ -104,30 +111,24 @@ impl Comparison<'_> {
             (_, None) => {
                 (Mismatch::Extra, "the table has a version of this key then, and the extract has no row".into())
             }
-            ([stored], Some(sent)) => {
-                let value = |row: &Row<'_>, at| {
-                    schema.value(&schema.split(row.text), at).map_or("NULL".into(), |it| quoted(&it))
-                };
-                let both = |at| {
-                    format!(
-                        "{} is {} in the table and {} in the extract",
-                        schema.name(at),
-                        value(stored, at),
-                        value(&sent, at)
-                    )
-                };
-                let changed = schema.changed_columns(stored.text, sent.text).into_iter();
-                (
-                    Mismatch::Different,
-                    changed.filter(|at| schema.compared.contains(at)).map(both).collect::<Vec<_>>().join("; "),
-                )
-            }
+            ([stored], Some(sent)) => (Mismatch::Different, differing_values(schema, stored.text, sent.text)),
             _ => (Mismatch::Different, format!("the table has {} versions of this key at once", valid.len())),
         };
         let stored = valid.iter().map(|row| self.table.locate(row.place));
         let rows = stored.chain(sent.map(|row| self.extract.locate(row.place))).collect();
         Some(Difference { kind, key: schema.key_values(valid.first().or(sent.as_ref())?.text), rows, cause })
     }
+}
+
+fn differing_values(schema: &Schema, stored: &[u8], sent: &[u8]) -> String {
+    let sides = [stored, sent].map(|row| schema.split(row));
+    let describe = |&at: &usize| {
+        let [stored, sent] =
+            sides.each_ref().map(|side| schema.value(side, at).map_or("NULL".into(), |it| quoted(&it)));
+        format!("{} is {stored} in the table and {sent} in the extract", schema.name(at))
+    };
+    let differing = schema.compared.iter().filter(|&&at| !schema.same_in(&sides[0], &sides[1], at));
+    differing.map(describe).collect::<Vec<_>>().join("; ")
 }
 
 fn last_in_source_order<'a>(schema: &Schema, rows: &[Row<'a>]) -> Option<Row<'a>> {

@@ -149,8 +149,9 @@ impl Exam<'_, '_> {
             let empty = empty.filter(|_| first.end.is_open());
             let replaced = next.map(|next| empty.map_or(next.start, |empty| empty.start.min(next.start)));
             for (index, piece) in tied.iter_mut().enumerate() {
-                let end = if index < superseded { Some(first.start) } else { replaced };
-                end.into_iter().for_each(|end| self.set_end(finding, piece, end));
+                if let Some(end) = if index < superseded { Some(first.start) } else { replaced } {
+                    self.set_end(finding, piece, end);
+                }
             }
             let is_last_inside = later.get(1).is_none_or(|after| after.start >= first.end);
             if let Some(inner) = later.first_mut().filter(|inner| inner.end < first.end && is_last_inside) {
@@ -216,7 +217,11 @@ impl Exam<'_, '_> {
 }
 
 fn source_rows(count: usize, moment: Moment) -> String {
-    let count =
-        ["two", "three", "four"].get(count.wrapping_sub(2)).map_or_else(|| grouped(count as u64), |&it| it.into());
+    let count = match count {
+        2 => "two".into(),
+        3 => "three".into(),
+        4 => "four".into(),
+        _ => grouped(count as u64),
+    };
     format!("{count} source rows for this key on {moment}")
 }

@@ -54,15 +54,21 @@ fn rows_now(table: &Table, changes: &[OutsideChange], progress: &Progress) -> Re
         file.is_foreign() && table.partitions()[file.partition].directory == changes[0].partition()
     };
     let selection = Selection::of_files((0..table.files().len()).filter(is_in_their_place).collect());
+    // The files that lalian writes in one partition share no key.
+    let mut ranges: Vec<(&[u8], &[u8], usize)> = (changes.iter().enumerate())
+        .filter_map(|(at, change)| change.recorded.as_ref().map(|(first, last, _)| (&first[..], &last[..], at)))
+        .collect();
+    ranges.sort_unstable();
     let as_written = |sorted: &Sorted<'_>| {
         let mut found = vec![(0, Vec::new()); changes.len()];
         for group in sorted.groups() {
-            let spans = |change: &OutsideChange| {
-                change.recorded.as_ref().is_some_and(|(first, last, _)| (&first[..]..=&last[..]).contains(&group.key))
-            };
-            if let Some((rows, text)) = changes.iter().position(spans).map(|at| &mut found[at]) {
-                *rows += group.rows.len() as u64;
-                group.rows.iter().for_each(|row| text.extend(row.text.iter().chain(b"\n")));
+            let range = ranges.get(ranges.partition_point(|&(_, last, _)| last < group.key));
+            let Some(&(.., at)) = range.filter(|&&(first, ..)| first <= group.key) else { continue };
+            let (rows, text) = &mut found[at];
+            *rows += group.rows.len() as u64;
+            for row in group.rows {
+                text.extend_from_slice(row.text);
+                text.push(b'\n');
             }
         }
         Ok(found)

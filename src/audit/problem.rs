@@ -117,7 +117,9 @@ impl Tally {
         let kind = problem.kind as usize;
         self.counts[kind] += 1;
         self.undecided += u64::from(problem.undecided);
-        self.rows_open_at_once += if problem.kind == Kind::MultipleOpen { problem.rows.len() } else { 0 };
+        if problem.kind == Kind::MultipleOpen {
+            self.rows_open_at_once += problem.rows.len();
+        }
         if self.examples[kind].len() < Self::EXAMPLES {
             self.examples[kind].push(problem);
         }

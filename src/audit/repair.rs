@@ -25,6 +25,7 @@ pub struct Request {
 }
 
 /// What a repair would do.
+#[derive(Default)]
 pub struct Repair {
     pub mended: Tally,
     /// The problems that stay in the keys that were asked for: undecided ones, and those of other kinds.
@@ -84,8 +85,7 @@ pub fn plan_repair_with(
             Ok((edits.seal()?, problems, count))
         })
     };
-    let (mended, left, change, planning) = Default::default();
-    let mut repair = Repair { mended, left, keys: 0, change, planning };
+    let mut repair = Repair::default();
     let mut unused: Vec<Place> = request.keep.iter().chain(&request.drop).copied().collect();
     progress.begin("checking", scan.ranges().count());
     parallel::in_order(scan.ranges().count(), mend_range, |(edits, problems, count)| {
@@ -94,7 +94,8 @@ pub fn plan_repair_with(
         for (problem, is_mended) in problems {
             sink(&problem, is_mended)?;
             unused.retain(|place| !is_mended || !problem.rows.contains(place));
-            if is_mended { &mut repair.mended } else { &mut repair.left }.add(problem);
+            let tally = if is_mended { &mut repair.mended } else { &mut repair.left };
+            tally.add(problem);
         }
         progress.step()
     })?;
@@ -185,6 +186,7 @@ fn take_steps<'a>(versions: &[Version<'a>], steps: impl Iterator<Item = (usize, 
             Step::Start(start) => draft.start = start,
             Step::End(end) => (draft.end, *order) = (end, later),
             Step::Recode => draft.origin = None,
+            // An origin with another end makes the row go to the partition for its own.
             Step::Move => draft.origin = draft.origin.map(|origin| Version { end: Moment::EARLIEST, ..origin }),
         }
     }

@@ -20,8 +20,10 @@ impl Exam<'_, '_> {
         for &piece in inverted {
             let at = holes.partition_point(|hole| self.pieces[hole.after].start < piece.start);
             let hole = holes.get_mut(at).filter(|hole| self.pieces[hole.before].end <= piece.start);
-            let unclaimed = hole.and_then(|hole| (!std::mem::replace(&mut hole.is_explained, true)).then_some(&*hole));
-            let span = unclaimed.map(|hole| (self.pieces[hole.before].end, self.pieces[hole.after].start));
+            let span = hole.filter(|hole| !hole.is_explained).map(|hole| {
+                hole.is_explained = true;
+                (self.pieces[hole.before].end, self.pieces[hole.after].start)
+            });
             kept.extend(self.report_inverted(piece, span));
         }
         for hole in holes.iter().filter(|hole| !hole.is_explained) {
@@ -120,7 +122,9 @@ impl Exam<'_, '_> {
             let kept = kept.unwrap_or(&first);
             let spare = run.iter().filter(|piece| piece.version != kept.version);
             self.steps.extend(spare.map(|piece| (finding, piece.version, Step::Drop)));
-            self.steps.extend((kept.start != first.start).then_some((finding, kept.version, Step::Start(first.start))));
+            if kept.start != first.start {
+                self.steps.push((finding, kept.version, Step::Start(first.start)));
+            }
         }
     }
 }
