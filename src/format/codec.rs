@@ -13,6 +13,8 @@ use crate::error::{Error, Result};
 const LARGEST_BLOCK: usize = 256 << 20;
 /// No Snappy or LZ4 data unpacks to more than this many times its size.
 const MOST_BLOCK_GROWTH: usize = 256;
+/// A stream is unpacked this many bytes at a time.
+const PIECE: u64 = 256 << 10;
 /// The start of a file that is not read, its name, and what to do with it.
 const UNREAD: [(&[u8], &str, &str); 9] = [
     (b"PK\x03\x04", "a zip archive or an Excel workbook", "unzip it, or save the sheet as CSV"),
@@ -80,10 +82,11 @@ pub fn decompress(name: &str, stored: &Bytes, wanted: usize) -> Result<Bytes> {
                 continue;
             }
         };
-        while spool.size() < wanted
-            && (&mut stream).take(256 << 10).read_to_end(&mut spool.buffer).map_err(|error| codec.damaged(error))? > 0
-        {
-            spool.drain()?;
+        while spool.size() < wanted {
+            match (&mut stream).take(PIECE).read_to_end(&mut spool.buffer).map_err(|error| codec.damaged(error))? {
+                0 => break,
+                _ => spool.drain()?,
+            }
         }
     }
     spool.finish()

@@ -43,15 +43,16 @@ pub fn read(name: &str, text: &Text, schema: &Schema) -> Result<Text> {
         };
     };
     let arrangement = Arrangement::of(name, &columns_of(&heading), &schema.columns)?;
-    let (mut spool, mut moved_lines, mut last) = (Spool::new(text.len()), Vec::new(), (0, 0));
+    let (mut spool, mut moved_lines) = (Spool::new(text.len()), Vec::new());
+    // Where the row before ended, if it took up one line.
+    let mut last_end = None;
     let records = heading.syntax.records(text, heading.end..text.len());
     for (line, record) in (1..).zip(records.filter(|record| !heading.syntax.is_blank(record))) {
-        // One line end at most lies between rows that follow each other.
-        let follows = line > 1 && matches!(&text[last.0..record.offset], b"\n" | b"\r" | b"\r\n") && last.1 == 0;
-        if !follows {
+        let is_on_next_line = last_end.is_some_and(|end| matches!(&text[end..record.offset], b"\n" | b"\r" | b"\r\n"));
+        if !is_on_next_line {
             moved_lines.push((line, text.line_at(record.offset)));
         }
-        last = (record.end(), if record.is_bare { 0 } else { memchr::memchr2_iter(b'\n', b'\r', record.raw).count() });
+        last_end = (record.is_bare || memchr::memchr2(b'\n', b'\r', record.raw).is_none()).then(|| record.end());
         write_line(&heading, &record, &arrangement, &schema.dialect, &mut spool.buffer).map_err(|cause| {
             let place = format!("{name}:{}", text.line_at(record.offset));
             Error::new(cause).at(place).hint("mend the row, or export the table again")
@@ -81,7 +82,9 @@ fn write_line(
     let (fields, Syntax { dialect: own, .. }) = (record.fields.as_ref().map_err(|cause| *cause)?, &heading.syntax);
     let is_whole = fields.count() == heading.names.len();
     for at in 0..if is_whole { arrangement.0.len() } else { fields.count() } {
-        out.extend((at > 0).then_some(dialect.delimiter));
+        if at > 0 {
+            out.push(dialect.delimiter);
+        }
         // Databases write NULL as nothing in CSV, and empty text as `""`. With tabs, NULL is `\N`.
         let is_there = |&index: &usize| own.delimiter == b'\t' || fields.get(index) != Some(b"");
         let index = if is_whole { arrangement.0[at] } else { Some(at) };

@@ -40,9 +40,10 @@ impl Spool {
     fn write_out(&mut self) -> Result<()> {
         self.written += self.buffer.len() as u64;
         limits::check_growth(self.stored_size, self.written)?;
-        let last_end = memrchr2(b'\n', b'\r', &self.buffer);
-        self.last_line_length =
-            self.buffer.len() + last_end.map_or(self.last_line_length, |_| 0) - last_end.unwrap_or(0);
+        self.last_line_length = match memrchr2(b'\n', b'\r', &self.buffer) {
+            Some(end) => self.buffer.len() - end,
+            None => self.last_line_length + self.buffer.len(),
+        };
         if self.last_line_length > LONGEST_ROW {
             return Err(limits::long_row());
         }

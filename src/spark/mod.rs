@@ -2,3 +2,6 @@
 
 pub mod engine;
 pub mod job;
+
+/// How `TRANSFORM` writes a pipe's lines. The default depends on the catalog.
+const TABS: &str = r"ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t'";

@@ -41,8 +41,8 @@ pub fn deal(input: impl BufRead, mut out: impl Write) -> Result<()> {
     let job = read_job()?;
     for line in input.lines() {
         let index = line?.trim().parse().map_err(Error::new)?;
-        for unit in (0..job.units).filter(|_| index == 0) {
-            writeln!(out, "{unit}\t{PRESENT}\t00")?;
+        if index == 0 {
+            (0..job.units).try_for_each(|unit| writeln!(out, "{unit}\t{PRESENT}\t00"))?;
         }
         if let Err(error) = deal_part(&job, Part { index, of: job.parts }, &mut out) {
             writeln!(out, "0\t{FAILED}\t{}", encode(&Done::Failed { order: (0, index), error })?)?;
@@ -79,7 +79,9 @@ pub fn work(input: impl BufRead, mut out: impl Write) -> Result<()> {
         tell(Done::Failed { order: (1, input.unit), error })?;
         // Spark takes a pipe that closes early for a crash. An earlier stage's failure comes first.
         while let Some((_, side, block)) = input.read_line()? {
-            (side == FAILED).then(|| tell(decode(&block)?)).transpose()?;
+            if side == FAILED {
+                tell(decode(&block)?)?;
+            }
         }
     }
     Ok(out.flush()?)
@@ -88,12 +90,9 @@ pub fn work(input: impl BufRead, mut out: impl Write) -> Result<()> {
 fn work_units(job: &Job, input: &mut Units<impl BufRead>, tell: &mut impl FnMut(Done) -> Result<()>) -> Result<()> {
     let table = job.open_table()?;
     let received = |side: &Side| Shuffle::empty(&side.ranges);
-    let stored = job
-        .sides
-        .iter()
-        .filter_map(|side| Some(Scan::of(&table, side.selection.as_ref()?, side.ranges.clone(), received(side))));
-    let (scans, sent): (Vec<Scan<'_>>, _) =
-        (stored.collect(), job.sides.iter().find(|side| side.selection.is_none()).map(received));
+    let scan_of = |side: &Side| Some(Scan::of(&table, side.selection.as_ref()?, side.ranges.clone(), received(side)));
+    let scans: Vec<Scan<'_>> = job.sides.iter().filter_map(scan_of).collect();
+    let sent = job.sides.iter().find(|side| side.selection.is_none()).map(received);
     let shuffles: Vec<&Shuffle> = scans.iter().map(Scan::shuffle).chain(&sent).collect();
     let extract = open_extract(job, &table)?;
     match (&job.work, &extract, &sent) {
@@ -101,7 +100,9 @@ fn work_units(job: &Job, input: &mut Units<impl BufRead>, tell: &mut impl FnMut(
             let (zip, mut changes) = (Zip::new(&table, extract, batch.date, options)?, Vec::new());
             while let Some(unit) = input.receive(&table, &shuffles, tell)? {
                 let (edits, report) = zip.range(&scans[0], sent, unit)?;
-                changes.extend((!dry_run).then(|| Change::from(edits)));
+                if !dry_run {
+                    changes.push(Change::from(edits));
+                }
                 tell(Done::Zipped { unit, report })?;
             }
             if !changes.is_empty() {

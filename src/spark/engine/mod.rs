@@ -8,6 +8,7 @@ mod executor;
 mod message;
 mod submit;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use executor::{deal, work};
@@ -36,33 +37,32 @@ impl Spark {
         dry_run: bool,
         progress: &Progress,
     ) -> Result<Planned> {
-        let uncovered = [
-            (options.read.skip_bad_rows, "--skip-bad-rows"),
-            (options.read.evolve, "--evolve"),
-            (batch.files.iter().any(|(path, _)| !path.is_file()), "standard input or a pipe"),
-        ];
-        uncovered.iter().try_for_each(|&(is_asked, what)| refuse_if(is_asked, what))?;
+        refuse_if(options.read.skip_bad_rows, "--skip-bad-rows")?;
+        refuse_if(options.read.evolve, "--evolve")?;
+        refuse_if(batch.files.iter().any(|(path, _)| !path.is_file()), "standard input or a pipe")?;
         refuse_unless_text(table)?;
         let mut shared: Vec<SharedEdits> = Vec::new();
         let on_spark = |zip: &mut Zip<'_>| {
             let mut batch = batch.clone();
-            batch.files.iter_mut().try_for_each(|(path, _)| absolute(path).map(|whole| *path = whole))?;
+            for (path, _) in &mut batch.files {
+                *path = absolute(path)?;
+            }
             let (ranges, size) = (zip.ranges(progress)?, batch.stamp().size);
             let sides = vec![
                 Side { selection: Some(zip.selection()), ranges: ranges.clone() },
                 Side { selection: None, ranges },
             ];
-            let (work, mut report) = (Work::Zip { batch, options: options.clone(), dry_run }, Report::default());
-            let mut reports = Vec::new();
+            let work = Work::Zip { batch, options: options.clone(), dry_run };
+            let mut reports = BTreeMap::new();
             for done in self.run(Job::new(table, work, sides, 0, size)?, progress)? {
                 match done {
-                    Done::Zipped { unit, report } => reports.push((unit, report)),
+                    Done::Zipped { unit, report } => _ = reports.insert(unit, report),
                     Done::Shared(edits) => shared.push(edits),
                     _ => {}
                 }
             }
-            reports.sort_by_key(|(unit, _)| *unit);
-            reports.into_iter().for_each(|(_, part)| report.extend(part));
+            let mut report = Report::default();
+            reports.into_values().for_each(|part| report.extend(part));
             Ok((Change::of_shared(table, &shared)?, report))
         };
         let mut planned = merge::plan_with(table, batch, options, on_spark)?;
@@ -82,9 +82,11 @@ impl Spark {
         let sides = (0..rewrite.unsorted_partitions()).map(side).collect::<Result<_>>()?;
         let job = Job::new(table, Work::Rewrite { edits }, sides, rewrite.tasks(), 0)?;
         let done = if job.units == 0 { Vec::new() } else { self.run(job, progress)? };
-        change.set_staged(
-            done.into_iter().filter_map(|done| if let Done::Staged(part) = done { Some(part) } else { None }).collect(),
-        );
+        let staged = done.into_iter().filter_map(|done| match done {
+            Done::Staged(part) => Some(part),
+            _ => None,
+        });
+        change.set_staged(staged.collect());
         Ok(())
     }
 
@@ -98,21 +100,20 @@ impl Spark {
         refuse_unless_text(table)?;
         let selection = Selection::all(table);
         let ranges = Scan::cut(table, &selection, Vec::new(), table.sizes().chunk(), progress)?;
-        let done =
-            self.run(Job::new(table, Work::Check, vec![Side { selection: Some(selection), ranges }], 0, 0)?, progress)?;
-        let mut parts: Vec<_> = done
-            .into_iter()
-            .filter_map(|done| {
-                if let Done::Checked { unit, problems, read } = done { Some((unit, problems, read)) } else { None }
-            })
-            .collect();
-        parts.sort_by_key(|part| part.0);
+        let job = Job::new(table, Work::Check, vec![Side { selection: Some(selection), ranges }], 0, 0)?;
+        let mut parts = BTreeMap::new();
+        for done in self.run(job, progress)? {
+            if let Done::Checked { unit, problems, read } = done {
+                parts.insert(unit, (problems, read));
+            }
+        }
         let mut checked = Checked::default();
-        for (_, problems, read) in parts {
+        for (problems, read) in parts.into_values() {
             checked += read;
             problems.into_iter().try_for_each(&mut sink)?;
         }
-        audit::file_problems(table, progress)?.into_iter().try_for_each(sink).map(|()| checked)
+        audit::file_problems(table, progress)?.into_iter().try_for_each(sink)?;
+        Ok(checked)
     }
 }
 

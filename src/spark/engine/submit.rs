@@ -12,11 +12,10 @@ use super::Spark;
 use super::message::{Done, JOB_FILE, Job, MARK, decode};
 use crate::error::{AtPath, Error, Result};
 use crate::progress::Progress;
+use crate::spark::TABS;
 
 /// The units that one task of the second stage does, if there are enough.
 const UNITS_PER_TASK: usize = 16;
-/// The default depends on the catalog.
-const TABS: &str = r"ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t'";
 
 impl Spark {
     /// The results of all units, or the first error.
@@ -45,25 +44,27 @@ impl Spark {
         if !status.success() {
             return Err(failure(status, &(read("results")? + &read("log")?)));
         }
+        results_in(&read("results")?, job.units)
+    }
+}
 
-        let mut done = read("results")?
-            .lines()
-            .filter_map(|line| Some(decode(line.strip_prefix(MARK)?.as_bytes())))
-            .collect::<Result<Vec<Done>>>()?;
-        let failures = done.extract_if(.., |done| matches!(done, Done::Failed { .. }));
-        let failures = failures
-            .filter_map(|done| if let Done::Failed { order, error } = done { Some((order, error)) } else { None });
-        if let Some((_, error)) = failures.min_by_key(|(order, _)| *order) {
-            return Err(error);
-        }
-        match done.iter().map(|done| if let Done::Finished(units) = done { *units } else { 0 }).sum::<usize>() {
-            units if units == job.units => Ok(done),
-            units => {
-                Err(Error::new(format!("Spark returned results for {units} of {} ranges", job.units))
-                    .hint("run it again"))
-            }
+/// What the executors said in Spark's output, if that covers all `units` and has no failure.
+fn results_in(output: &str, units: usize) -> Result<Vec<Done>> {
+    let (mut results, mut failures, mut finished) = (Vec::new(), Vec::new(), 0);
+    for message in output.lines().filter_map(|line| line.strip_prefix(MARK)) {
+        match decode(message.as_bytes())? {
+            Done::Failed { order, error } => failures.push((order, error)),
+            Done::Finished(count) => finished += count,
+            result => results.push(result),
         }
     }
+    if let Some((_, error)) = failures.into_iter().min_by_key(|(order, _)| *order) {
+        return Err(error);
+    }
+    if finished != units {
+        return Err(Error::new(format!("Spark returned results for {finished} of {units} ranges")).hint("run it again"));
+    }
+    Ok(results)
 }
 
 fn spark_sql() -> PathBuf {

@@ -204,8 +204,9 @@ impl<'s> Block<'s> {
                 let fields = schema.split(row);
                 out.extend_from_slice(["open", "closed"][slot].as_bytes());
                 wire::push_field(None, &mut out);
-                (0..schema.columns.len())
-                    .for_each(|at| wire::push_field(schema.value(&fields, at).as_deref(), &mut out));
+                for at in 0..schema.columns.len() {
+                    wire::push_field(schema.value(&fields, at).as_deref(), &mut out);
+                }
                 out.extend_from_slice(format!("\t{}\n", first + tally.rows).as_bytes());
                 tally.rows += 1;
             }
@@ -215,24 +216,11 @@ impl<'s> Block<'s> {
 
     /// The block's files mean nothing to the user, so each `file:line` gives way to the row that is there.
     fn explain(&self, error: &Error, root: &Path, source: &Path) -> String {
-        let stored = self.written.iter().map(|Stored { partition, text, .. }| {
-            (Path::new(&partition.directory).join(FILE), "stored", &self.schema.dialect, text)
-        });
-        let mut message = wire::refusal(error).replace(&format!("{}: ", root.display()), "");
-        for (file, side, dialect, text) in
-            [(source.into(), "source", &self.source_dialect, &self.source)].into_iter().chain(stored)
-        {
-            let place = format!("{}:", file.display());
-            let mut pieces = message.split(&place);
-            let start = pieces.next().unwrap_or_default().to_owned();
-            message = pieces.fold(start, |message, piece| {
-                let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
-                let line = piece[..piece.len() - rest.len()].parse::<usize>().ok();
-                let row = line.and_then(|line| lines(text).nth(line.checked_sub(1)?)).map_or(&[][..], |(_, row)| row);
-                let fields = dialect.split(row);
-                let values: Vec<_> = (0..fields.count()).filter_map(|at| dialect.value(&fields, at)).collect();
-                message + &describe(side, values.iter().map(|value| &**value)) + rest
-            });
+        let message = wire::refusal(error).replace(&format!("{}: ", root.display()), "");
+        let mut message = with_rows_for_places(&message, source, "source", &self.source_dialect, &self.source);
+        for Stored { partition, text, .. } in &self.written {
+            let file = Path::new(&partition.directory).join(FILE);
+            message = with_rows_for_places(&message, &file, "stored", &self.schema.dialect, text);
         }
         message
     }
@@ -242,6 +230,23 @@ impl Merged {
     fn refused(refusal: String) -> Self {
         Self { tally: Tally { refusal: Some(refusal), ..Tally::default() }, ..Self::default() }
     }
+}
+
+/// Replaces each `file:line` in a message with the row that is on that line of `text`.
+fn with_rows_for_places(message: &str, file: &Path, side: &str, dialect: &Dialect, text: &[u8]) -> String {
+    let place = format!("{}:", file.display());
+    let mut pieces = message.split(&place);
+    let mut replaced = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
+        let line = piece[..piece.len() - rest.len()].parse::<usize>().ok();
+        let row = line.and_then(|line| lines(text).nth(line.checked_sub(1)?)).map_or(&[][..], |(_, row)| row);
+        let fields = dialect.split(row);
+        let values: Vec<_> = (0..fields.count()).filter_map(|at| dialect.value(&fields, at)).collect();
+        replaced += &describe(side, values.iter().map(|value| &**value));
+        replaced += rest;
+    }
+    replaced
 }
 
 /// A row, by those of its values that are not NULL.

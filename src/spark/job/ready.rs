@@ -87,7 +87,8 @@ FROM (SELECT * FROM {ready} WHERE lalian_kind = '{kind}' DISTRIBUTE BY {key} SOR
 /// The value of the partition that the job's date closes versions into.
 pub fn closed_value(schema: &Schema) -> String {
     let day = if schema.ends == Ends::Inclusive { "date_sub(lalian_date, 1)" } else { "lalian_date" };
-    let pattern = match if let Layout::ByEnd { dates, .. } = schema.layout { dates } else { schema.dates } {
+    let dates = if let Layout::ByEnd { dates, .. } = schema.layout { dates } else { schema.dates };
+    let pattern = match dates {
         DateStyle::Dashes => "yyyy-MM-dd",
         DateStyle::Slashes => "yyyy/MM/dd",
         DateStyle::Compact => "yyyyMMdd",

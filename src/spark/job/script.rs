@@ -12,10 +12,10 @@ use super::rows::{Columns, decoded};
 use super::wire::Rules;
 use crate::error::{Error, Result};
 use crate::model::{FileFormat, Layout, Moment, Schema};
+use crate::spark::TABS;
 use crate::store::Table;
 
 const DATE: &str = "${hivevar:date}";
-const TABS: &str = r"ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t'";
 /// Linux allows an argument 128 KiB, and Spark gives the shell the whole command as one.
 const LONGEST_RULES: usize = 120_000;
 /// Any other byte in a path could mean something to the shell, to `--files` or to the SQL client.
