@@ -87,7 +87,17 @@ fn as_in_ddl(definition: &Definition, ddl: &Ddl, options: &Options) -> Result<Op
         }
         _ => (None, Layout::Flat),
     };
-    let Some(stamps) = stamps else { return Ok(None) };
+    let Some(stamps) = stamps else {
+        let has_start = names::find(&ddl.columns, options.start.as_ref().unwrap_or(&definition.start)).is_some();
+        if has_start && ddl.partitions.len() > 1 {
+            return Err(Error::new(format!(
+                "the DDL is partitioned by {}, as no layout is",
+                ddl.partitions.join(", ")
+            ))
+            .hint("partition it by a state and the end, by the end alone, or not at all"));
+        }
+        return Ok(None);
+    };
     if options.layout.is_some_and(|given| given != LayoutKind::of(&layout)) {
         return Err(Error::new(format!("the DDL has the {} layout", layout.name())).hint("leave out --layout"));
     }

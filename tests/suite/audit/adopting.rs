@@ -329,3 +329,10 @@ fn a_transactional_table_is_refused_by_name_however_old() {
         sandbox.refused("check t", &["transactional"]);
     }
 }
+
+#[test]
+fn a_ddl_that_is_partitioned_as_no_layout_is_says_so() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.sql", "create table t (id int, start_date date, end_date date) partitioned by (a int, b int)");
+    sandbox.refused("init t --key id --ddl t.sql", &["partitioned by a, b", "by the end alone"]);
+}
