@@ -5,7 +5,7 @@ use crate::extract::{Batch, Extract, ReadOptions};
 use crate::model::{Chain, Moment, Row, Schema};
 use crate::parallel;
 use crate::progress::Progress;
-use crate::sort::{Sorted, Sorter};
+use crate::sort::Sorted;
 use crate::store::{Location, Scan, Selection, Table};
 use crate::wording::quoted;
 
@@ -70,9 +70,7 @@ pub fn compare(
     let comparison = Comparison { table, extract: &extract, moment };
     let compare_range = |range: usize| {
         let loaded = dealt.rows.load(range)?;
-        let mut sorter = Sorter::with_capacity(loaded.rows);
-        loaded.add_to(&mut sorter);
-        scan.read(range, None, |stored| Ok(comparison.of_range(stored, &sorter.sort())))
+        scan.read(range, None, |stored| Ok(comparison.of_range(stored, &extract.sort(&loaded))))
     };
     let mut agreeing = 0;
     progress.begin("comparing", scan.ranges().count());

@@ -1,13 +1,11 @@
 //! What a table's definition and journal say about a chain, and the quick test that most chains pass.
 
-use std::borrow::Borrow;
 use std::collections::HashMap;
 
 use super::exam::Exam;
 use super::{Problem, Request};
 use crate::define::is_bookkeeping;
-use crate::model::{Chain, Draft, Ends, Fields, Layout, Malformed, Mode, Moment, Schema, Version, partition_pair};
-use crate::sort::Group;
+use crate::model::{Chain, Draft, Ends, Fields, Layout, Mode, Moment, Schema, Version, partition_pair};
 use crate::store::{RunId, Table};
 
 pub struct Auditor<'t> {
@@ -58,10 +56,15 @@ impl<'t> Auditor<'t> {
         }
     }
 
-    /// The problems of a whole chain, warnings included. For a sound one it allocates nothing.
-    #[inline]
+    /// The problems of a whole chain, warnings included.
     pub fn problems(&self, chain: &Chain<'_>) -> Vec<Problem> {
-        match self.is_plainly_sound(chain, |version| self.schema.split(version.row.text)) {
+        let has_sound_row = |version: &Version<'_>| {
+            is_utf8(version.row.text) && self.schema.code_verifies(&self.schema.split(version.row.text)) != Some(false)
+        };
+        let are_equal = |a: &Version<'_>, b: &Version<'_>| {
+            self.are_equal(&self.schema.split(a.row.text), &self.schema.split(b.row.text))
+        };
+        match self.is_plainly_linked(chain, are_equal) && chain.versions.iter().all(has_sound_row) {
             true => Vec::new(),
             false => Exam::of(self, chain, &Request::default()).problems(),
         }
@@ -72,52 +75,23 @@ impl<'t> Auditor<'t> {
         self.mend(chain, request).drafts
     }
 
-    /// Hands `visit` the key and the chain of each group that may have a problem. It splits each row only once.
-    pub(super) fn each_suspect<'s, 'a: 's>(
-        &self,
-        groups: impl Iterator<Item = Group<'s, 'a>>,
-        mut visit: impl FnMut(&[u8], &Chain<'a>),
-    ) {
-        let (mut chain, mut split) = (Chain::default(), Vec::new());
-        for Group { key, rows } in groups {
-            split.clear();
-            split.extend(rows.iter().map(|row| self.schema.split(row.text)));
-            chain.fill(rows.iter().zip(&split).map(|(&row, fields)| {
-                let version = Version::read(self.schema, row, fields, self.table.partition_at(row.place));
-                version.map_err(|flaw| Malformed { row, flaw })
-            }));
-            if !self.is_plainly_sound(&chain, |it| &split[rows.partition_point(|row| row.place < it.row.place)]) {
-                visit(key, &chain);
-            }
-        }
-    }
-
-    /// False for every chain with a problem, and for a few without.
+    /// False for every chain with a problem other than a row's code or encoding, and for a few without.
     #[inline]
-    fn is_plainly_sound<'a, F: Borrow<Fields<'a>>>(
+    pub(super) fn is_plainly_linked<'a>(
         &self,
         chain: &Chain<'a>,
-        split: impl Fn(&Version<'a>) -> F,
+        are_equal: impl Fn(&Version<'a>, &Version<'a>) -> bool,
     ) -> bool {
-        let mut before: Option<(&Version<'_>, F)> = None;
-        for version in &chain.versions {
-            let fields = split(version);
-            let follows = |(earlier, its_fields): &(&Version<'_>, F)| match earlier.end == version.start {
-                true => !self.are_equal(its_fields.borrow(), fields.borrow()) || self.may_have_returned(version.start),
-                false => earlier.end < version.start && self.may_have_deleted(earlier.end),
-            };
-            let is_sound = version.start == version.stored_start
-                && version.start <= version.end
-                && before.as_ref().is_none_or(follows)
-                && !self.is_misplaced(version)
-                && is_utf8(version.row.text)
-                && self.schema.code_verifies(fields.borrow()) != Some(false);
-            if !is_sound {
-                return false;
-            }
-            before = Some((version, fields));
-        }
-        chain.malformed.is_empty()
+        let stands = |version: &Version<'_>| {
+            version.start == version.stored_start && version.start <= version.end && !self.is_misplaced(version)
+        };
+        let follows = |earlier: &Version<'a>, later: &Version<'a>| match earlier.end == later.start {
+            true => !are_equal(earlier, later) || self.may_have_returned(later.start),
+            false => earlier.end < later.start && self.may_have_deleted(earlier.end),
+        };
+        let mut before = None;
+        let is_next = |version| stands(version) && before.replace(version).is_none_or(|it| follows(it, version));
+        chain.malformed.is_empty() && chain.versions.iter().all(is_next)
     }
 
     /// The last columns are compared first: a key and its creation date lead, and seldom differ.

@@ -9,6 +9,7 @@ mod exam;
 mod outside;
 mod problem;
 mod repair;
+mod screening;
 mod seams;
 
 pub use against::{Difference, Mismatch, compare};

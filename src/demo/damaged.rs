@@ -25,10 +25,10 @@ pub fn build(warehouse: &Path) -> Result<()> {
         Definition { lifecycle: None, source: None, dialect: Dialect::plain(b'\t'), ..orders::definition() };
     let schema = Schema::new(definition.clone())?;
     let text = |versions: &[Stored<'_>]| {
-        let (mut stamper, mut text) = (Stamper::new(&schema), Vec::new());
+        let mut text = Vec::new();
         for Stored { row, start } in versions {
             let stamps = Stamps { start: Some(date(*start)), end: None, recode: true };
-            stamper.stamp(row.text.trim_end().as_bytes(), stamps, &mut text);
+            Stamper::new(&schema, &mut text).stamp(row.text.trim_end().as_bytes(), stamps);
             text.push(b'\n');
         }
         String::from_utf8_lossy(&text).into_owned()

@@ -25,7 +25,7 @@ use crate::error::{Error, Result};
 use crate::format::{SourceRecord, Text, read_content};
 use crate::model::{Column, Dialect, FileId, Key, Place, Row, Schema};
 use crate::progress::Progress;
-use crate::sort::{Dealer, Part, Ranges, Scratch, Shuffle};
+use crate::sort::{Dealer, Loaded, Part, Ranges, Scratch, Shuffle, Sorted, Sorter};
 use crate::store::{Location, SetAside, StoredFile};
 
 /// What the files of an extract cannot tell of themselves.
@@ -163,15 +163,15 @@ impl Extract {
             let file = &self.files[id];
             let (mut converter, mut skipped) =
                 (Converter::new(schema, file, Some(&file.text[span.clone()])), Vec::new());
-            // Each record is used where it lies, because moving one costs as much as reading it.
-            let mut records = file.shape.syntax.records(&file.text, span);
-            while let Some(record) = &records.next() {
+            let (mut span, record) = (span, &mut SourceRecord::default());
+            while file.shape.syntax.read_record(&file.text, &mut span, record) {
                 if !file.is_row(record) {
                     continue;
                 }
                 let place = Place::new(id, record.offset);
                 match converter.convert(record) {
-                    Ok((key, text)) => dealer.deal(key, Row { text, place })?,
+                    Ok((key, text)) if std::ptr::eq(text, record.raw) => dealer.deal(key, Row { text, place })?,
+                    Ok((key, text)) => dealer.deal_copy(key, Row { text, place })?,
                     Err(bad) => skipped.push((place, self.skip(place, record.raw, *bad)?)),
                 }
             }
@@ -179,10 +179,21 @@ impl Extract {
             Ok(())
         };
         progress.begin("reading", self.chunks.len());
-        let rows = Shuffle::new(ranges, scratch, self.chunks.len(), progress, deal_chunk)?;
+        let rows = Shuffle::new(ranges, scratch, self.size(), self.chunks.len(), progress, deal_chunk)?;
         let mut skipped = all_skipped.into_inner().unwrap_or_else(PoisonError::into_inner);
         skipped.sort_by_key(|(place, _)| *place);
         Ok(Dealt { rows, skipped: skipped.into_iter().map(|(_, skipped)| skipped).collect() })
+    }
+
+    fn size(&self) -> usize {
+        self.chunks.iter().map(|(_, span)| span.len()).sum()
+    }
+
+    /// One range of the rows that [`Extract::deal`] dealt.
+    pub fn sort<'a>(&'a self, loaded: &'a Loaded) -> Sorted<'a> {
+        let mut sorter = Sorter::with_capacity(loaded.rows);
+        loaded.add_to(&mut sorter, |file| &self.files[file].text);
+        sorter.sort()
     }
 
     fn skip(&self, place: Place, raw: &[u8], bad: BadRow) -> Result<Skipped> {

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use memmap2::Mmap;
+use memmap2::{Advice, Mmap};
 use twox_hash::XxHash3_64;
 
 /// Below this, reading is cheaper than mapping.
@@ -33,6 +33,8 @@ impl Bytes {
         // files and never edit them. If some other program does, a commit notices and refuses.
         #[allow(unsafe_code)]
         let map = unsafe { Mmap::map(file)? };
+        // Only a hint. It spares Linux the promotion of every page that was read, which is most of the cost of unmapping.
+        let _ = map.advise(Advice::Sequential);
         Ok(Self(Arc::new(Storage::Mapped(map))))
     }
 }

@@ -80,6 +80,13 @@ pub fn write_rows<'a>(text: &'a [u8], schema: &Schema) -> Result<(Cow<'a, [u8]>,
     }
 }
 
+/// Whether [`write_rows`] changes nothing in text that starts like this, whatever follows.
+pub fn is_stored_as_it_is(start: &[u8], schema: &Schema) -> bool {
+    const LONGER_THAN_ANY_SIGNATURE: usize = 32;
+    let may_need_bom = [BOM, b"ORC", b"PAR1"].iter().any(|it| start.starts_with(it)) || codec::has_signature(start);
+    schema.format == FileFormat::Text && start.len() >= LONGER_THAN_ANY_SIGNATURE && !may_need_bom
+}
+
 /// Reads no more of the file than its sample needs.
 pub fn describe(name: &str, stored: &Bytes) -> Result<Description> {
     if let Some(format) = columnar_format(stored)? {

@@ -5,15 +5,15 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr2, memrchr};
 use smallvec::SmallVec;
-use wide::u8x16;
 
-use super::{LONGEST_ROW, Syntax};
-use crate::model::Fields;
+use super::Syntax;
+use super::limits::{LONG_ROW, LONGEST_ROW};
+use crate::model::{Fields, find_any};
 
 impl Syntax {
-    /// Cuts the row at the start of `text` into fields, which keep their quotes. Or says why it is broken.
+    /// Cuts the row at the start of `text` into fields, which keep their quotes, and returns it. Or says why it is broken.
     #[inline]
-    pub(super) fn split_quoted<'a>(&self, text: &'a [u8]) -> Result<Fields<'a>, &'static str> {
+    pub(super) fn split_quoted<'a>(&self, text: &'a [u8], fields: &mut Fields<'a>) -> Result<&'a [u8], &'static str> {
         let text = &text[..text.len().min(LONGEST_ROW + 1)];
         let (delimiter, mut ends, mut at) = (self.dialect.delimiter, SmallVec::<[u32; 28]>::new(), 0);
         let spaces = |at: usize| if self.is_padded { text[at..].iter().take_while(|&&b| b == b' ').count() } else { 0 };
@@ -22,15 +22,19 @@ impl Syntax {
             if text.get(at) == Some(&b'"') {
                 // A doubled quote closes the field and opens it again.
                 while text.get(at) == Some(&b'"') {
-                    at = find(text, at + 1, [b'"'; 3]).ok_or("a quote opens here and never closes")? + 1;
+                    at += find_any(&text[at + 1..], [b'"']).ok_or("a quote opens here and never closes")? + 2;
                 }
                 at += spaces(at);
             } else {
-                at = find(text, at, [delimiter, b'\n', b'\r']).unwrap_or(text.len());
+                at += find_any(&text[at..], [delimiter, b'\n', b'\r']).unwrap_or(text.len() - at);
             }
             ends.push(at as u32);
             match text.get(at) {
-                None | Some(b'\n' | b'\r') => return Ok(Fields::cut_at(&text[..at], ends)),
+                None if at > LONGEST_ROW => return Err(LONG_ROW),
+                None | Some(b'\n' | b'\r') => {
+                    fields.cut_at(&text[..at], &ends);
+                    return Ok(&text[..at]);
+                }
                 Some(&byte) if byte == delimiter => at += 1,
                 Some(_) => return Err("a quote opens here and does not close at the end of a field"),
             }
@@ -48,19 +52,6 @@ impl Syntax {
         }
         false
     }
-}
-
-/// The first of some bytes from `at` on. Fields are short, so this beats a call to memchr.
-#[inline]
-fn find(text: &[u8], mut at: usize, wanted: [u8; 3]) -> Option<usize> {
-    while let Some(&block) = text[at..].first_chunk::<16>() {
-        let [a, b, c] = wanted.map(|byte| u8x16::from_array(block).simd_eq(u8x16::splat(byte)));
-        match (a | b | c).to_bitmask() {
-            0 => at += 16,
-            found => return Some(at + found.trailing_zeros() as usize),
-        }
-    }
-    Some(at + text[at..].iter().position(|byte| wanted.contains(byte))?)
 }
 
 /// The text between a field's quotes, with doubled ones made single.

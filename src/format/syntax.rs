@@ -3,11 +3,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use memchr::{memchr2, memchr3};
-
 use super::limits::{LONG_ROW, LONGEST_ROW};
 use super::quoted::{first_line, undouble};
-use crate::model::{Dialect, Fields, Value, next_line_start};
+use crate::model::{Dialect, Fields, Value, find_any, next_line_start, prefetch_beyond};
 
 #[derive(Clone, Debug)]
 pub struct Syntax {
@@ -38,30 +36,42 @@ impl Syntax {
     }
 
     /// The rows that start in a span, which starts where a row does. Empty lines are no rows.
-    #[inline]
-    pub fn records<'a>(&'a self, text: &'a [u8], span: Range<usize>) -> impl Iterator<Item = SourceRecord<'a>> {
-        let mut next = span.start;
-        std::iter::from_fn(
-            #[inline(always)]
-            move || {
-                next += text.get(next..span.end)?.iter().position(|byte| !matches!(byte, b'\n' | b'\r'))?;
-                let (offset, rest) = (next, &text[next..]);
-                let stop = if self.quotes { memchr3(b'\n', b'\r', b'"', rest) } else { memchr2(b'\n', b'\r', rest) };
-                let stop = stop.unwrap_or(rest.len());
-                let has_quotes = rest.get(stop) == Some(&b'"');
-                let fields = match has_quotes {
-                    _ if stop > LONGEST_ROW => Err(LONG_ROW),
-                    true => self.split_quoted(rest).and_then(|row| match row.line().len() {
-                        0..=LONGEST_ROW => Ok(row),
-                        _ => Err(LONG_ROW),
-                    }),
-                    false => Ok(self.dialect.split(&rest[..stop])),
-                };
-                let raw = fields.as_ref().map_or_else(|_| first_line(rest), Fields::line);
-                next += raw.len();
-                Some(SourceRecord { offset, raw, fields, is_bare: !has_quotes && !self.is_padded })
-            },
-        )
+    pub fn records<'a>(&'a self, text: &'a [u8], mut span: Range<usize>) -> impl Iterator<Item = SourceRecord<'a>> {
+        std::iter::from_fn(move || {
+            let mut record = SourceRecord::default();
+            self.read_record(text, &mut span, &mut record).then_some(record)
+        })
+    }
+
+    /// Takes the first of [`Syntax::records`] off `span` and into `record`, or returns false if there is none.
+    #[inline(always)]
+    pub fn read_record<'a>(&self, text: &'a [u8], span: &mut Range<usize>, record: &mut SourceRecord<'a>) -> bool {
+        let is_text = |byte: &u8| !matches!(byte, b'\n' | b'\r');
+        let Some(blank) = text.get(span.clone()).and_then(|rest| rest.iter().position(is_text)) else { return false };
+        let (offset, rest) = (span.start + blank, &text[span.start + blank..]);
+        let stop = if self.quotes { find_any(rest, [b'\n', b'\r', b'"']) } else { find_any(rest, [b'\n', b'\r']) };
+        let stop = stop.unwrap_or(rest.len());
+        let has_quotes = rest.get(stop) == Some(&b'"');
+        if record.fields.is_err() {
+            record.fields = Ok(Fields::default());
+        }
+        let Ok(fields) = &mut record.fields else { return false };
+        let line = if stop > LONGEST_ROW {
+            Err(LONG_ROW)
+        } else if has_quotes {
+            self.split_quoted(rest, fields)
+        } else {
+            self.dialect.split_into(&rest[..stop], fields);
+            Ok(&rest[..stop])
+        };
+        record.raw = line.unwrap_or_else(|cause| {
+            record.fields = Err(cause);
+            first_line(rest)
+        });
+        (record.offset, record.is_bare) = (offset, !has_quotes && !self.is_padded);
+        prefetch_beyond(record.raw, rest);
+        span.start = record.end();
+        true
     }
 
     /// Spans of whole rows, of about `size` bytes.
@@ -104,6 +114,12 @@ impl Syntax {
     }
 }
 
+impl Default for SourceRecord<'_> {
+    fn default() -> Self {
+        Self { offset: 0, raw: &[], fields: Ok(Fields::default()), is_bare: true }
+    }
+}
+
 impl SourceRecord<'_> {
     /// The number of fields, which is zero in a broken row.
     #[inline]
@@ -111,6 +127,7 @@ impl SourceRecord<'_> {
         self.fields.as_ref().map_or(0, Fields::count)
     }
 
+    #[inline]
     pub fn end(&self) -> usize {
         self.offset + self.raw.len()
     }

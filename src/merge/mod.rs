@@ -17,13 +17,12 @@ mod zip;
 use std::borrow::Cow;
 use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
+
 pub use guards::Evidence;
 pub use report::{Effect, FieldChange, Report, Sample};
 pub use rollback::{Rollback, plan_rollback};
 pub use waiting::{batch_in_source, portable_path, source_of, waiting};
-
-use serde::{Deserialize, Serialize};
-
 pub use zip::Zip;
 
 use crate::error::{Error, Result};

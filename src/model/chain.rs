@@ -54,7 +54,7 @@ pub struct Chain<'a> {
 }
 
 impl<'a> Version<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn read(schema: &Schema, row: Row<'a>, fields: &Fields<'_>, partition: &Partition) -> Result<Self, Flaw> {
         let found = fields.count();
         if found < schema.required_fields || found > schema.columns.len() {
@@ -87,15 +87,20 @@ impl<'a> Version<'a> {
 }
 
 impl<'a> Chain<'a> {
-    /// Replaces the chain with one key's rows, each already read as a version or found malformed.
-    #[inline]
-    pub fn fill(&mut self, rows: impl Iterator<Item = Result<Version<'a>, Malformed<'a>>>) {
+    /// Replaces the chain with one key's rows, each of which `read` makes a version of.
+    #[inline(always)]
+    pub fn fill(
+        &mut self,
+        rows: impl IntoIterator<Item = Row<'a>>,
+        mut read: impl FnMut(Row<'a>) -> Result<Version<'a>, Flaw>,
+    ) {
         self.versions.clear();
         self.malformed.clear();
         for row in rows {
-            match row {
-                Ok(version) => self.versions.push(version),
-                Err(malformed) => self.malformed.push(malformed),
+            match read(row) {
+                // Built anew from its parts, because a copy of it would wait for them to reach the cache.
+                Ok(Version { start, end, .. }) => self.versions.push(Version { row, start, stored_start: start, end }),
+                Err(flaw) => self.malformed.push(Malformed { row, flaw }),
             }
         }
         if self.versions.len() > 1 {

@@ -3,13 +3,18 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use md5::{Digest, Md5};
-
+use super::hasher::Hasher;
 use super::{ColumnType, Fields, Schema};
 
 /// Lower-case hex.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ChangeCode([u8; 32]);
+pub struct ChangeCode([u8; Self::LENGTH]);
+
+/// Makes the codes of many rows, which is faster than one at a time.
+pub struct Coder<'s> {
+    schema: &'s Schema,
+    hasher: Hasher,
+}
 
 /// How a decimal is spelled in the hashed text. The engine that hashed it may not be the one that stored it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,27 +26,49 @@ enum Decimals {
     Trimmed,
 }
 
-impl ChangeCode {
-    #[inline]
-    fn of(schema: &Schema, fields: &Fields<'_>, hashed: &[usize], decimals: Decimals) -> Self {
-        let mut md5 = Md5::new();
-        let is_as_stored = decimals == Decimals::AsStored && !fields.has_escapes();
-        for &at in hashed {
-            // Most fields are their own value, and this is the inner loop of both `check` and a first load.
-            match fields.get(at).filter(|raw| is_as_stored && !raw.is_empty() && !schema.dialect.is_null(raw)) {
-                Some(raw) => md5.update(raw),
-                None => md5.update(hashed_value(schema, fields, at, decimals)),
-            }
-        }
-        // In place, because `finalize` moves the hasher, and that copy stalls on the bytes just written.
-        let mut code = [0; 32];
-        for (digits, byte) in code.as_chunks_mut().0.iter_mut().zip(md5.finalize_reset()) {
-            *digits = [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]);
-        }
-        Self(code)
+impl<'s> Coder<'s> {
+    /// Enough rows to hash well, and few enough to stay in the nearest cache.
+    pub const BATCH: usize = 64;
+
+    pub fn new(schema: &'s Schema) -> Self {
+        Self { schema, hasher: Hasher::default() }
     }
 
-    pub fn as_bytes(&self) -> &[u8] {
+    #[inline]
+    pub fn push(&mut self, fields: &Fields<'_>) {
+        let schema = self.schema;
+        self.hasher.push(|out| write_hashed(schema, fields, schema.recipe(), Decimals::AsStored, out));
+    }
+
+    /// Gives `take` the code of each row that was pushed since the last time.
+    #[inline]
+    pub fn finish(&mut self, mut take: impl FnMut(ChangeCode)) {
+        self.hasher.finish(|md5| take(ChangeCode::spell(md5)));
+    }
+}
+
+impl ChangeCode {
+    pub const LENGTH: usize = 32;
+
+    fn of(schema: &Schema, fields: &Fields<'_>, hashed: &[usize], decimals: Decimals) -> Self {
+        let (mut hasher, mut md5) = (Hasher::default(), [0; 4]);
+        hasher.push(|out| write_hashed(schema, fields, hashed, decimals, out));
+        hasher.finish(|words| md5 = words);
+        Self::spell(md5)
+    }
+
+    /// Written without a table of digits, so that the compiler makes vector code of it.
+    #[inline]
+    fn spell(md5: [u32; 4]) -> Self {
+        let mut code = [0; Self::LENGTH];
+        for (pair, byte) in code.as_chunks_mut().0.iter_mut().zip(md5.map(u32::to_le_bytes).as_flattened()) {
+            *pair = (u16::from(byte >> 4) | u16::from(byte & 15) << 8).to_le_bytes();
+        }
+        Self(code.map(|digit| digit + if digit < 10 { b'0' } else { b'a' - 10 }))
+    }
+
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8; Self::LENGTH] {
         &self.0
     }
 }
@@ -58,7 +85,6 @@ impl Schema {
         self.hashed.as_deref().unwrap_or(&self.data)
     }
 
-    #[inline]
     pub fn code_of(&self, fields: &Fields<'_>) -> ChangeCode {
         ChangeCode::of(self, fields, self.recipe(), Decimals::AsStored)
     }
@@ -66,8 +92,9 @@ impl Schema {
     /// The exact text whose md5 is the stored code or, if there is none such, that [`Schema::code_of`] hashes.
     pub fn hashed_text(&self, fields: &Fields<'_>) -> String {
         let decimals = self.spelling_that_fits(fields, self.recipe()).unwrap_or(Decimals::AsStored);
-        let values = self.recipe().iter().map(|&at| hashed_value(self, fields, at, decimals));
-        values.map(|value| String::from_utf8_lossy(&value).into_owned()).collect()
+        let mut text = Vec::new();
+        write_hashed(self, fields, self.recipe(), decimals, &mut text);
+        String::from_utf8_lossy(&text).into_owned()
     }
 
     /// The stored code, or the computed one where the table stores none.
@@ -78,19 +105,22 @@ impl Schema {
         }
     }
 
-    /// Whether the stored code is the row's md5. `None` where there is no code, or no known recipe.
+    /// The position of the stored code, if there is one and its recipe is known.
     #[inline]
+    pub fn verifiable_code_at(&self) -> Option<usize> {
+        self.code_at.filter(|_| self.hashed.is_some())
+    }
+
+    /// Whether the stored code is the row's md5. `None` where it cannot be verified.
     pub fn code_verifies(&self, fields: &Fields<'_>) -> Option<bool> {
-        Some(self.code_fits(fields, self.code_at.and(self.hashed.as_deref())?))
+        self.verifiable_code_at().map(|_| self.code_fits(fields, self.recipe()))
     }
 
     /// Whether the stored code is the md5 of these columns.
-    #[inline]
     pub fn code_fits(&self, fields: &Fields<'_>, hashed: &[usize]) -> bool {
         self.spelling_that_fits(fields, hashed).is_some()
     }
 
-    #[inline]
     fn spelling_that_fits(&self, fields: &Fields<'_>, hashed: &[usize]) -> Option<Decimals> {
         let stored = fields.get(self.code_at?)?;
         let fits = |decimals: &Decimals| ChangeCode::of(self, fields, hashed, *decimals).as_bytes() == stored;
@@ -99,6 +129,18 @@ impl Schema {
         Some(Decimals::AsStored)
             .filter(fits)
             .or_else(|| has_decimal().then(|| [Decimals::Trimmed, Decimals::Padded].into_iter().find(fits))?)
+    }
+}
+
+#[inline(always)]
+fn write_hashed(schema: &Schema, fields: &Fields<'_>, hashed: &[usize], decimals: Decimals, out: &mut Vec<u8>) {
+    let is_as_stored = decimals == Decimals::AsStored && !fields.has_escapes();
+    for &at in hashed {
+        // Most fields are their own value, and this is the inner loop of both `check` and a first load.
+        match fields.get(at).filter(|raw| is_as_stored && !raw.is_empty() && !schema.dialect.is_null(raw)) {
+            Some(raw) => out.extend_from_slice(raw),
+            None => out.extend_from_slice(&hashed_value(schema, fields, at, decimals)),
+        }
     }
 }
 

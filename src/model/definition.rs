@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ColumnType, DateStyle, Dialect, Layout, Moment, Spelled};
+use super::{ColumnType, DateStyle, Dialect, Layout};
 
 /// Columns are named here. [`super::Schema`] checks the names and resolves them to positions.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -127,66 +127,6 @@ impl Definition {
             format: FileFormat::Text,
             dialect: Dialect::escaped_tabs(),
         }
-    }
-
-    /// Whether versions can start and end at a time of day.
-    pub fn has_timestamps(&self) -> bool {
-        let is_timestamp = |column: &Column| column.name == self.start && column.kind == ColumnType::Timestamp;
-        self.valid_from.is_some() || self.columns.iter().any(is_timestamp)
-    }
-
-    /// Whether this is a feed of timestamps, in which a start or an end is written with its time even at midnight.
-    pub fn always_has_times(&self) -> bool {
-        let is_time =
-            |column: &Column| self.valid_from.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&column.name));
-        self.columns.iter().any(|column| is_time(column) && column.kind == ColumnType::Timestamp)
-    }
-
-    /// The moment that a stored end means. NULL, empty, `infinity` and any day in 9999 are open, besides the table's marker.
-    #[inline]
-    pub fn read_end(&self, stored: Option<&[u8]>) -> Option<Moment> {
-        match stored {
-            Some(text) if !text.is_empty() && !self.is_open_marker(text) => {
-                let spelled = Spelled::parse(text)?;
-                Some(if self.ends == Ends::Inclusive { spelled.next() } else { spelled.moment })
-            }
-            _ => Some(Moment::OPEN),
-        }
-    }
-
-    #[inline]
-    fn is_open_marker(&self, text: &[u8]) -> bool {
-        // In UTC, the last second of 9999 in the Americas is in the year after.
-        text.starts_with(b"9999")
-            || text.starts_with(b"+10000")
-            || text == b"infinity"
-            || self.open.as_ref().is_some_and(|marker| marker.as_bytes() == text)
-    }
-
-    /// Appends an end as the table writes it, or returns false if that is NULL.
-    pub fn spell_end(&self, end: Moment, out: &mut Vec<u8>) -> bool {
-        match &self.open {
-            Some(marker) if end.is_open() => out.extend_from_slice(marker.as_bytes()),
-            None if end.is_open() => return false,
-            _ if self.ends == Ends::Inclusive && (!end.is_date() || self.always_has_times()) => {
-                // Every digit is written, because the last one says how far an inclusive end reaches.
-                let last = Moment::from_micros(end.micros() - 1);
-                last.date().spell(self.dates, out);
-                let micros = last.micros() - last.date().micros();
-                let (seconds, fraction) = (micros / 1_000_000, micros % 1_000_000);
-                let (hour, minute, second) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
-                out.extend_from_slice(format!(" {hour:02}:{minute:02}:{second:02}.{fraction:06}").as_bytes());
-            }
-            _ => self.ends.written(end).spell(self.dates, out),
-        }
-        true
-    }
-}
-
-impl Ends {
-    /// The moment that is written for a version that ends at `end`.
-    pub fn written(self, end: Moment) -> Moment {
-        if self == Self::Inclusive && !end.is_open() { end.just_before() } else { end }
     }
 }
 

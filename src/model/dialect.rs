@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::Fields;
+use super::{Fields, find_any};
 
 /// A field's text, or `None` for NULL.
 pub type Value<'a> = Option<Cow<'a, [u8]>>;
@@ -33,7 +33,21 @@ impl Dialect {
 
     #[inline(always)]
     pub fn split<'a>(&self, line: &'a [u8]) -> Fields<'a> {
-        Fields::split(line, self.delimiter, self.escape)
+        let mut fields = Fields::default();
+        self.split_into(line, &mut fields);
+        fields
+    }
+
+    #[inline(always)]
+    pub fn split_into<'a>(&self, line: &'a [u8], fields: &mut Fields<'a>) {
+        fields.split(line, self.delimiter, self.escape);
+    }
+
+    /// The first field, if it has no escape. Keys mostly are that, and then need no split.
+    #[inline(always)]
+    pub(super) fn plain_first_field<'a>(&self, line: &'a [u8]) -> Option<&'a [u8]> {
+        let end = find_any(line, [self.delimiter, self.escape.unwrap_or(self.delimiter)])?;
+        (line[end] == self.delimiter).then(|| &line[..end])
     }
 
     /// The value of one field. A field that the line lacks is NULL.
@@ -45,7 +59,8 @@ impl Dialect {
 
     #[inline(always)]
     pub fn is_null(&self, raw: &[u8]) -> bool {
-        raw == self.null.as_bytes()
+        // The first test spares nearly every field a call to memcmp.
+        raw.first() == self.null.as_bytes().first() && raw == self.null.as_bytes()
     }
 
     fn unescape<'a>(&self, raw: &'a [u8]) -> Cow<'a, [u8]> {

@@ -1,81 +1,62 @@
 //! A line cut at its delimiters. Every row of every command comes through here.
 
-use wide::u8x16;
+use super::lanes::{LANES, WINDOW, marks};
 
-const LANES: usize = 16;
+/// A line needs no allocation if it has fewer fields than this, and its offsets fit a byte.
+const NEAR: usize = 16;
 
 /// The fields are as stored: escapes and NULL markers are still in them.
+/// Moving one costs as much as making it, so the hottest loops keep one and fill it again.
+#[derive(Clone)]
 pub struct Fields<'a> {
     line: &'a [u8],
-    /// For a short line, a bit at the end of each field. That fits in registers, and needs no list.
-    end_bits: u128,
-    /// For a long line, the end of each field.
-    ends: Vec<u32>,
-    /// Not zero if the line has an escape. A whole word, because copying a lone byte with its padding stalls.
-    escapes: usize,
+    count: usize,
+    has_escapes: bool,
+    /// Where each field starts, and then where one more would: last first, because they are shifted in.
+    near: [u8; NEAR],
+    /// The same in their own order, if `near` cannot hold them.
+    far: Vec<u32>,
+}
+
+impl Default for Fields<'_> {
+    /// Those of an empty line.
+    #[inline(always)]
+    fn default() -> Self {
+        Self { line: &[], count: 1, has_escapes: false, near: 1_u128.to_le_bytes(), far: Vec::new() }
+    }
 }
 
 impl<'a> Fields<'a> {
     #[inline(always)]
-    pub(super) fn split(line: &'a [u8], delimiter: u8, escape: Option<u8>) -> Self {
-        if !(LANES..u128::BITS as usize).contains(&line.len()) {
-            return Self::split_any(line, delimiter, escape);
-        }
-        let mut end_bits = 1 << line.len();
-        let escapes = scan(line, delimiter, escape, |start, found| end_bits |= u128::from(found) << start);
-        let fields = Self { line, end_bits, ends: Vec::new(), escapes };
-        if escapes != 0 { fields.minding_escapes(delimiter, escape) } else { fields }
-    }
-
-    fn split_any(line: &'a [u8], delimiter: u8, escape: Option<u8>) -> Self {
-        if line.len() < LANES {
-            return Self::split_bytewise(line, delimiter, escape);
-        }
-        let mut ends = Vec::with_capacity(32);
-        let escapes = scan(line, delimiter, escape, |start, mut found| {
-            while found != 0 {
-                ends.push(start as u32 + found.trailing_zeros());
-                found &= found - 1;
+    pub(super) fn split(&mut self, line: &'a [u8], delimiter: u8, escape: Option<u8>) {
+        self.line = line;
+        self.far.clear();
+        if line.len() < usize::from(u8::MAX) {
+            let (mut near, mut count) = (0, 1);
+            self.has_escapes = each_delimiter(line, delimiter, escape, |at| {
+                (near, count) = (near << 8 | (at + 1) as u128, count + 1);
+            });
+            (self.near, self.count) = ((near << 8 | (line.len() + 1) as u128).to_le_bytes(), count);
+            if count < NEAR && !(self.has_escapes && escapes_delimiter(line, delimiter, escape)) {
+                return;
             }
-        });
-        ends.push(line.len() as u32);
-        let fields = Self { line, end_bits: 0, ends, escapes };
-        if escapes != 0 { fields.minding_escapes(delimiter, escape) } else { fields }
-    }
-
-    /// An escape matters to the split only right before a delimiter, which that of `\N` never is.
-    fn minding_escapes(self, delimiter: u8, escape: Option<u8>) -> Self {
-        let is_in_doubt = self.iter().any(|field| field.last().copied() == escape);
-        if is_in_doubt { Self::split_bytewise(self.line, delimiter, escape) } else { self }
-    }
-
-    fn split_bytewise(line: &'a [u8], delimiter: u8, escape: Option<u8>) -> Self {
-        let mut is_escaped = false;
-        let is_end = |&(_, &byte): &(u32, &u8)| {
-            let was_escaped = is_escaped;
-            is_escaped = !was_escaped && Some(byte) == escape;
-            !was_escaped && byte == delimiter
-        };
-        let ends = (0..).zip(line).filter(is_end).map(|(at, _)| at).chain([line.len() as u32]);
-        Self { escapes: escape.is_some_and(|escape| line.contains(&escape)).into(), ..Self::cut_at(line, ends) }
-    }
-
-    /// A line that was cut by other rules than Hive's. Each field ends at one of `ends`, and one byte divides them.
-    #[inline]
-    pub fn cut_at(line: &'a [u8], ends: impl IntoIterator<Item = u32>) -> Self {
-        let mut fields = Self { line, end_bits: 0, ends: Vec::new(), escapes: 0 };
-        if line.len() < u128::BITS as usize {
-            ends.into_iter().for_each(|end| fields.end_bits |= 1 << end);
-        } else {
-            fields.ends.extend(ends);
         }
-        fields
+        (self.far, self.has_escapes) = far_starts(line, delimiter, escape, std::mem::take(&mut self.far));
+        self.count = self.far.len() - 1;
+    }
+
+    /// Takes a line that was cut by other rules than Hive's. Each field ends at one of `ends`, and one byte divides them.
+    #[inline]
+    pub fn cut_at(&mut self, line: &'a [u8], ends: &[u32]) {
+        self.far.clear();
+        self.far.extend([0].into_iter().chain(ends.iter().map(|end| end + 1)));
+        (self.line, self.count, self.has_escapes) = (line, ends.len(), false);
     }
 
     /// Never zero: an empty line has one empty field.
     #[inline]
     pub fn count(&self) -> usize {
-        self.end_bits.count_ones() as usize + self.ends.len()
+        self.count
     }
 
     #[inline]
@@ -91,65 +72,94 @@ impl<'a> Fields<'a> {
     /// The fields from `first` to `last`, with the delimiters between them.
     #[inline(always)]
     pub fn span(&self, first: usize, last: usize) -> Option<&'a [u8]> {
-        if self.end_bits == 0 {
-            let end = *self.ends.get(last)? as usize;
-            return self.line.get(first.checked_sub(1).map_or(0, |before| self.ends[before] as usize + 1)..end);
+        if last >= self.count {
+            return None;
         }
-        let without_lowest = |bits: u128, _| bits & bits.wrapping_sub(1);
-        let (start, bits) = match first {
-            0 => (0, self.end_bits),
-            _ => {
-                let bits = (1..first).fold(self.end_bits, without_lowest);
-                (bits.trailing_zeros() + 1, without_lowest(bits, 0))
-            }
+        let start_of = |index: usize| match self.far.is_empty() {
+            true => usize::from(self.near[(self.count - index) % NEAR]),
+            false => self.far[index] as usize,
         };
-        // With no bit left, the end is past any short line.
-        self.line.get(start as usize..(first..last).fold(bits, without_lowest).trailing_zeros() as usize)
+        self.line.get(start_of(first)..start_of(last + 1) - 1)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn iter(&self) -> impl Iterator<Item = &'a [u8]> {
-        let (mut bits, mut ends, mut start) = (self.end_bits, self.ends.iter(), 0);
-        std::iter::from_fn(move || {
-            let end = if bits == 0 { *ends.next()? } else { bits.trailing_zeros() } as usize;
-            bits &= bits.wrapping_sub(1);
-            self.line.get(std::mem::replace(&mut start, end + 1)..end)
-        })
+        (0..self.count).map(|index| self.get(index).unwrap_or_default())
     }
 
     /// Whether the dialect's escape byte occurs anywhere in the line.
     #[inline]
     pub fn has_escapes(&self) -> bool {
-        self.escapes != 0
+        self.has_escapes
     }
 }
 
-/// Gives `visit` each block's start and a bit for each delimiter in it. Returns zero if the line has no escape.
+/// Gives `visit` the position of each delimiter, escaped or not. Returns whether the line has an escape.
 #[inline(always)]
-fn scan(line: &[u8], delimiter: u8, escape: Option<u8>, mut visit: impl FnMut(usize, u32)) -> usize {
-    let (delimiter, escape) = (u8x16::splat(delimiter), u8x16::splat(escape.unwrap_or(b'\n')));
-    let mut escapes = u8x16::splat(0);
-    let mut delimiters_in = |block: &[u8; LANES]| {
-        let block = u8x16::from_array(*block);
-        escapes |= block.simd_eq(escape);
-        block.simd_eq(delimiter).to_bitmask()
-    };
-    let (blocks, rest) = line.as_chunks::<LANES>();
-    for (index, block) in blocks.iter().enumerate() {
-        visit(index * LANES, delimiters_in(block));
+fn each_delimiter(line: &[u8], delimiter: u8, escape: Option<u8>, mut visit: impl FnMut(usize)) -> bool {
+    if line.len() < LANES {
+        (0..line.len()).filter(|&at| line[at] == delimiter).for_each(visit);
+        return line.iter().any(|&byte| Some(byte) == escape);
     }
-    // The last block overlaps the one before, so that no load runs past the line.
-    if let Some(last) = line.last_chunk() {
-        visit(line.len() - rest.len(), delimiters_in(last) >> (LANES - rest.len()));
+    let (mut start, mut has_escapes) = (0, false);
+    while start < line.len() {
+        let (mut bits, has_escape) = marks(line, start, delimiter, escape.unwrap_or(b'\n'));
+        while bits != 0 {
+            visit(start + bits.trailing_zeros() as usize);
+            bits &= bits - 1;
+        }
+        (start, has_escapes) = (start + WINDOW, has_escapes | has_escape);
     }
-    escapes.to_bitmask() as usize
+    has_escapes
 }
 
-/// The first field, if it ends within the first block and has no escape. Keys mostly do, and then need no split.
-#[inline(always)]
-pub(super) fn short_first_field(line: &[u8], delimiter: u8, escape: Option<u8>) -> Option<&[u8]> {
-    let block = u8x16::from_array(*line.first_chunk()?);
-    let stops = block.simd_eq(u8x16::splat(delimiter)) | block.simd_eq(u8x16::splat(escape.unwrap_or(delimiter)));
-    let end = stops.to_bitmask().trailing_zeros() as usize;
-    (end < LANES && line[end] == delimiter).then(|| &line[..end])
+/// An escape matters to the split only right before a delimiter, which that of `\N` never is.
+fn escapes_delimiter(line: &[u8], delimiter: u8, escape: Option<u8>) -> bool {
+    line.windows(2).fold(false, |found, pair| found | (Some(pair[0]) == escape) & (pair[1] == delimiter))
+}
+
+/// The start of each field, and of one more, in the memory of `starts`. Also whether the line has an escape.
+fn far_starts(line: &[u8], delimiter: u8, escape: Option<u8>, mut starts: Vec<u32>) -> (Vec<u32>, bool) {
+    starts.reserve(4 * NEAR);
+    starts.push(0);
+    let has_escapes = each_delimiter(line, delimiter, escape, |at| {
+        // Escapes pair off, so only an odd run of them reaches the delimiter.
+        if line[..at].iter().rev().take_while(|&&byte| Some(byte) == escape).count() % 2 == 0 {
+            starts.push(at as u32 + 1);
+        }
+    });
+    starts.push(line.len() as u32 + 1);
+    (starts, has_escapes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn split_bytewise(line: &[u8]) -> Vec<&[u8]> {
+        let mut is_escaped = false;
+        let is_end = |&byte: &u8| {
+            let was_escaped = std::mem::replace(&mut is_escaped, false);
+            is_escaped = !was_escaped && byte == b'\\';
+            !was_escaped && byte == b'\t'
+        };
+        line.split(is_end).collect()
+    }
+
+    #[test]
+    fn a_line_of_any_length_splits_as_it_does_byte_by_byte() {
+        let (mut random, mut fields) = (fastrand::Rng::with_seed(7), Fields::default());
+        let line = |length| {
+            let letters = [&b"\tab"[..], b"\t\\\\a", b"\t\\abcdefghijklmnopqrstuvwxyz"][random.usize(..3)];
+            (0..length).map(|_| letters[random.usize(..letters.len())]).collect()
+        };
+        let mut lines: Vec<Vec<u8>> = (0..300).chain((0..300).rev()).cycle().take(6000).map(line).collect();
+        lines.extend((250..260).map(|length| [&vec![b'a'; length][..], b"\tb"].concat()));
+        for line in &lines {
+            fields.split(line, b'\t', Some(b'\\'));
+            assert_eq!(fields.iter().collect::<Vec<_>>(), split_bytewise(line));
+            assert_eq!(fields.has_escapes(), line.contains(&b'\\'));
+            assert_eq!((fields.span(0, fields.count() - 1), fields.get(fields.count())), (Some(&line[..]), None));
+        }
+    }
 }

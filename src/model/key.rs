@@ -4,6 +4,8 @@ use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
+use super::lanes::digit_pairs;
+
 /// The encoded values of a row's key columns. Two keys are equal only if their text is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -41,10 +43,7 @@ impl Key {
         let (negative, digits) = text.strip_prefix(b"-").map_or((false, text), |digits| (true, digits));
         let zeros = digits.iter().take_while(|&&digit| digit == b'0').count();
         let digits = &digits[zeros..];
-        let number = digits.iter().try_fold(0_u64, |sum, byte| {
-            let digit = byte.wrapping_sub(b'0');
-            (digit < 10).then(|| sum.wrapping_mul(10).wrapping_add(u64::from(digit)))
-        });
+        let number = read_digits(digits);
         let (Some(number), Ok(zeros), Ok(length), false) =
             (number, u8::try_from(zeros), u8::try_from(digits.len()), zeros == 0 && digits.is_empty())
         else {
@@ -65,6 +64,20 @@ impl Key {
         out.extend_from_slice(&word.to_be_bytes());
         out.truncate(end);
     }
+}
+
+/// `None` unless all are digits. A number beyond 64 bits wraps round.
+#[inline(always)]
+fn read_digits(digits: &[u8]) -> Option<u64> {
+    let (words, rest) = digits.as_chunks();
+    let number = words.iter().try_fold(0_u64, |sum, word| {
+        let [a, b, c, d] = digit_pairs(*word)?.map(u64::from);
+        Some(sum.wrapping_mul(100_000_000).wrapping_add((a * 100 + b) * 10_000 + c * 100 + d))
+    })?;
+    rest.iter().try_fold(number, |sum, byte| {
+        let digit = byte.wrapping_sub(b'0');
+        (digit < 10).then(|| sum.wrapping_mul(10).wrapping_add(u64::from(digit)))
+    })
 }
 
 /// The text ends with 0, so the bytes 0 and 1 in it are written as two.

@@ -88,16 +88,16 @@ impl Definition {
 
     /// The directory where a version that ends at `end` belongs.
     pub fn directory_for(&self, end: Moment) -> String {
-        let mut text = Vec::new();
         match &self.layout {
             Layout::Flat => String::new(),
             Layout::ActiveExpire { key, active, expire } => {
-                let value = self.spell_end(end, &mut text).then(|| String::from_utf8_lossy(&text));
+                let value = self.end_text(end).map(|text| String::from_utf8_lossy(&text).into_owned());
                 let state = partition_name(key, Some(if end.is_open() { active } else { expire }));
                 format!("{state}/{}", partition_name(&self.end.to_lowercase(), value.as_deref()))
             }
             Layout::ByEnd { key, open, .. } if end.is_open() => partition_name(key, Some(open)),
             Layout::ByEnd { key, dates, .. } => {
+                let mut text = Vec::new();
                 self.ends.written(end).date().spell(*dates, &mut text);
                 partition_name(key, Some(&String::from_utf8_lossy(&text)))
             }

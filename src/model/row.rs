@@ -1,7 +1,8 @@
 //! Rows as they lie in files: lines of bytes, and where each one is.
 
-use memchr::memchr2;
 use serde::{Deserialize, Serialize};
+
+use super::{find_any, prefetch_beyond};
 
 /// A file's position in its table or batch.
 pub type FileId = usize;
@@ -50,18 +51,28 @@ pub fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
         move || {
             let start = next;
             let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
-            let length = memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
-            next += length + 1 + usize::from(rest[length..].starts_with(b"\r\n"));
-            Some((start, &rest[..length]))
+            let (line, with_end) = first_line(rest);
+            prefetch_beyond(line, rest);
+            next += with_end;
+            Some((start, line))
         },
     )
 }
 
+/// The first line, and its length with its line end.
+#[inline(always)]
+fn first_line(text: &[u8]) -> (&[u8], usize) {
+    match find_any(text, [b'\n', b'\r']) {
+        Some(end) if text[end] == b'\r' && text.get(end + 1) == Some(&b'\n') => (&text[..end], end + 2),
+        Some(end) => (&text[..end], end + 1),
+        None => (text, text.len()),
+    }
+}
+
 /// Where the first line after the one at `offset` starts, or the end of the text.
+#[inline]
 pub fn next_line_start(text: &[u8], offset: usize) -> usize {
-    let rest = text.get(offset..).unwrap_or_default();
-    memchr2(b'\n', b'\r', rest)
-        .map_or(text.len(), |end| offset + end + 1 + usize::from(rest[end..].starts_with(b"\r\n")))
+    text.get(offset..).map_or(text.len(), |rest| offset + first_line(rest).1)
 }
 
 #[cfg(test)]

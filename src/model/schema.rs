@@ -7,7 +7,6 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Deref;
 
-use super::fields::short_first_field;
 use super::{ColumnType, Definition, Fields, Key, Moment, Value};
 use crate::error::{Error, Result};
 use crate::wording::{counted, key_label};
@@ -129,7 +128,7 @@ impl Schema {
     #[inline(always)]
     pub fn push_key_of(&self, row: &[u8], out: &mut Vec<u8>) {
         let dialect = &self.dialect;
-        match (self.key_at == [0]).then(|| short_first_field(row, dialect.delimiter, dialect.escape)).flatten() {
+        match matches!(self.key_at[..], [0]).then(|| dialect.plain_first_field(row)).flatten() {
             Some(raw) => self.push_key_field(0, Some(raw).filter(|raw| !dialect.is_null(raw)), out),
             None => self.push_key(&self.split(row), out),
         }

@@ -1,6 +1,6 @@
 //! Writing a row's start, end and change code.
 
-use super::{ColumnType, Ends, Moment, Schema};
+use super::{ChangeCode, Coder, Moment, Schema};
 
 /// What to write into a row. Whatever is not given stays as the row has it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -10,92 +10,108 @@ pub struct Stamps {
     pub recode: bool,
 }
 
-/// Stamps many rows. They mostly share their dates, so the last ones stay spelled.
+/// Appends rows to some text. Their codes are hashed many at a time, and are all there once it is dropped.
 pub struct Stamper<'s> {
     schema: &'s Schema,
-    start: (Option<Moment>, Vec<u8>),
-    end: (Option<Moment>, Vec<u8>),
+    text: &'s mut Vec<u8>,
+    /// Rows mostly share their dates, so the last ones stay spelled.
+    start: Remembered,
+    end: Remembered,
+    coder: Coder<'s>,
+    /// Where each of the coder's codes goes.
+    blanks: Vec<usize>,
 }
 
-impl Schema {
-    /// Appends `row` as a stored row with these stamps.
-    pub fn stamp(&self, row: &[u8], start: Option<Moment>, end: Option<Moment>, recode: bool, out: &mut Vec<u8>) {
-        Stamper::new(self).stamp(row, Stamps { start, end, recode }, out);
-    }
+#[derive(Default)]
+struct Remembered {
+    moment: Option<Moment>,
+    field: Vec<u8>,
 }
 
 impl<'s> Stamper<'s> {
-    pub fn new(schema: &'s Schema) -> Self {
-        Self { schema, start: Default::default(), end: Default::default() }
+    pub fn new(schema: &'s Schema, text: &'s mut Vec<u8>) -> Self {
+        let (start, end, blanks) = Default::default();
+        Self { schema, text, start, end, coder: Coder::new(schema), blanks }
     }
 
+    /// Appends `row` as a stored row with these stamps, and no line end.
     #[inline]
-    pub fn stamp(&mut self, row: &[u8], Stamps { start, end, recode }: Stamps, out: &mut Vec<u8>) {
+    pub fn stamp(&mut self, row: &[u8], stamps: Stamps) {
         const KEPT: usize = usize::MAX;
-        let schema = self.schema;
-        let start_at = start.map_or(KEPT, |start| self.spell_start(start));
-        let end_at = end.zip(schema.end_at).map_or(KEPT, |(end, at)| self.spell_end(end, at));
-        let code_at = schema.code_at.filter(|_| recode).unwrap_or(KEPT);
+        let Self { schema, text, start, end, coder, blanks } = self;
+        let start_at = stamps.start.map_or(KEPT, |_| schema.start_at);
+        let end_at = stamps.end.and(schema.end_at).unwrap_or(KEPT);
+        let code_at = schema.code_at.filter(|_| stamps.recode).unwrap_or(KEPT);
         let first = start_at.min(end_at).min(code_at);
         if first == KEPT {
-            return out.extend_from_slice(row);
+            return text.extend_from_slice(row);
         }
         let fields = schema.split(row);
-        let count = fields.count();
-        if first >= count {
-            out.extend_from_slice(row);
-        } else if first > 0 {
-            out.extend_from_slice(fields.span(0, first - 1).unwrap_or_default());
+        let untouched = first.min(fields.count());
+        if untouched > 0 {
+            text.extend_from_slice(fields.span(0, untouched - 1).unwrap_or_default());
         }
-        for at in first.min(count)..count.max(schema.required_fields) {
+        for at in untouched..fields.count().max(schema.required_fields) {
             if at > 0 {
-                out.push(schema.dialect.delimiter);
+                text.push(schema.dialect.delimiter);
             }
-            match at {
-                _ if at == start_at => out.extend_from_slice(&self.start.1),
-                _ if at == end_at => out.extend_from_slice(&self.end.1),
-                _ if at == code_at => out.extend_from_slice(schema.code_of(&fields).as_bytes()),
-                _ => out.extend_from_slice(fields.get(at).unwrap_or(schema.dialect.null.as_bytes())),
+            if at == start_at {
+                text.extend_from_slice(start.spell(stamps.start, |moment| schema.start_field(moment)));
+            } else if at == end_at {
+                text.extend_from_slice(end.spell(stamps.end, |moment| schema.end_field(moment)));
+            } else if at == code_at {
+                coder.push(&fields);
+                blanks.push(text.len());
+                text.extend_from_slice(&[b'0'; ChangeCode::LENGTH]);
+            } else {
+                text.extend_from_slice(fields.get(at).unwrap_or(schema.dialect.null.as_bytes()));
             }
+        }
+        if blanks.len() == Coder::BATCH {
+            self.fill_blanks();
         }
     }
 
-    /// Returns the start's position.
+    /// Appends bytes as they are.
     #[inline]
-    fn spell_start(&mut self, start: Moment) -> usize {
-        let (schema, (spelled, text)) = (self.schema, &mut self.start);
-        if spelled.replace(start) != Some(start) {
-            text.clear();
-            start.spell(schema.dates, text);
-            add_time(schema.always_has_times() || is_timestamp(schema, schema.start_at), b" 00:00:00", text);
-        }
-        schema.start_at
+    pub fn copy(&mut self, bytes: &[u8]) {
+        self.text.extend_from_slice(bytes);
     }
 
+    /// The length of the text.
     #[inline]
-    fn spell_end(&mut self, end: Moment, at: usize) -> usize {
-        let (schema, (spelled, text)) = (self.schema, &mut self.end);
-        if spelled.replace(end) != Some(end) {
-            text.clear();
-            match schema.spell_end(end, text) {
-                false => text.extend_from_slice(schema.dialect.null.as_bytes()),
-                true if end.is_open() => add_time(is_timestamp(schema, at), b" 00:00:00", text),
-                true => {
-                    let time = if schema.ends == Ends::Inclusive { b" 23:59:59" } else { b" 00:00:00" };
-                    add_time(schema.always_has_times() || is_timestamp(schema, at), time, text);
-                }
+    pub fn size(&self) -> usize {
+        self.text.len()
+    }
+
+    /// All the text so far, with its codes.
+    pub fn text(&mut self) -> &mut Vec<u8> {
+        self.fill_blanks();
+        self.text
+    }
+
+    fn fill_blanks(&mut self) {
+        let mut blanks = self.blanks.drain(..);
+        self.coder.finish(|code| {
+            if let Some(blank) = blanks.next() {
+                self.text[blank..][..ChangeCode::LENGTH].copy_from_slice(code.as_bytes());
             }
-        }
-        at
+        });
     }
 }
 
-fn is_timestamp(schema: &Schema, at: usize) -> bool {
-    schema.columns[at].kind == ColumnType::Timestamp
+impl Drop for Stamper<'_> {
+    fn drop(&mut self) {
+        self.fill_blanks();
+    }
 }
 
-fn add_time(is_needed: bool, time: &[u8], text: &mut Vec<u8>) {
-    if is_needed && !text.contains(&b':') {
-        text.extend_from_slice(time);
+impl Remembered {
+    #[inline]
+    fn spell(&mut self, moment: Option<Moment>, spell: impl FnOnce(Moment) -> Vec<u8>) -> &[u8] {
+        if self.moment != moment {
+            *self = Self { moment, field: moment.map(spell).unwrap_or_default() };
+        }
+        &self.field
     }
 }

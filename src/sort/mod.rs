@@ -3,16 +3,19 @@
 //! The key space is cut into [`Ranges`] small enough for a core's cache. A [`Shuffle`] deals rows out to
 //! them, and each range is then sorted on its own, in parallel with the others.
 
+mod dealer;
 mod ranges;
 mod records;
+mod references;
 mod scratch;
 mod shuffle;
 mod sorter;
 
+pub use dealer::Dealer;
 pub use ranges::{Bounds, Ranges};
 pub use records::{Record, Records, read_records};
 pub use scratch::{Held, Scratch};
-pub use shuffle::{Dealer, Shuffle};
+pub use shuffle::{Loaded, Shuffle};
 pub use sorter::{Group, Sorted, Sorter, common_prefix, word_at};
 
 /// Rows are held in blocks of at most this size, so that one that is freed can serve as the next.
@@ -44,6 +47,8 @@ pub struct Sizes {
     pub range: usize,
     /// Rows held in memory, beyond which they go to a temporary file.
     pub memory: usize,
+    /// Files that the page cache can hold. Their rows are sorted where they lie, and those of larger ones as copies.
+    pub cached: usize,
 }
 
 impl Sizes {
@@ -55,6 +60,6 @@ impl Sizes {
 
 impl Default for Sizes {
     fn default() -> Self {
-        Self { file: 8 << 20, range: 2 << 20, memory: scratch::memory_budget() }
+        Self { file: 8 << 20, range: 2 << 20, memory: scratch::memory_budget(), cached: scratch::cache_budget() }
     }
 }

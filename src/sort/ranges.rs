@@ -38,7 +38,7 @@ impl Ranges {
         let shared = cuts.first().zip(cuts.last()).map_or(0, |(first, last)| common_prefix(first, last));
         let words: Vec<u64> = cuts.iter().map(|cut| word_at(cut, shared)).collect();
         let (lowest, span) = words.first().zip(words.last()).map_or((0, 0), |(first, last)| (*first, last - first));
-        let slice_bits = (span / (4 * words.len().max(1)) as u64).checked_ilog2().map_or(0, |bits| bits + 1);
+        let slice_bits = (span / (8 * words.len().max(1)) as u64).checked_ilog2().map_or(0, |bits| bits + 1);
         let below = |slice: u64| words.partition_point(|word| (word - lowest) >> slice_bits < slice) as u16;
         let slices = (0..=(span >> slice_bits) + 1).map(below).collect();
         Self { cuts, shared, words, slices, slice_bits }
@@ -63,7 +63,11 @@ impl Ranges {
         let word = word_at(key, self.shared);
         let slice = (word.saturating_sub(self.words[0]) >> self.slice_bits).min(self.slices.len() as u64 - 2) as usize;
         let (start, end) = (usize::from(self.slices[slice]), usize::from(self.slices[slice + 1]));
-        let below = start + self.words[start..end].partition_point(|&cut| cut < word);
+        // Most slices have one cut or none, and a branch on which would be a guess.
+        let below = match end - start {
+            0 | 1 => start + usize::from(self.words.get(start).is_some_and(|&cut| cut < word)),
+            _ => start + self.words[start..end].partition_point(|&cut| cut < word),
+        };
         if self.words.get(below) != Some(&word) {
             return below;
         }

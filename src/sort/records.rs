@@ -1,7 +1,7 @@
 //! Keyed rows packed one after another, in memory and in the journal's files.
 
-/// Key length (4 bytes), text length (4) and tag (8), little-endian.
-const HEADER: usize = 16;
+/// Key length (4 bytes), text length (4) and tag (8), little-endian. The key and the text follow.
+pub const HEADER: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Record<'a> {
@@ -20,6 +20,15 @@ impl Record<'_> {
     pub fn size(&self) -> usize {
         HEADER + self.key.len() + self.text.len()
     }
+
+    #[inline(always)]
+    pub(super) fn write(self, out: &mut Vec<u8>) {
+        out.reserve(self.size());
+        let header = u128::from(self.tag) << 64 | (self.text.len() as u128) << 32 | self.key.len() as u128;
+        out.extend_from_slice(&header.to_le_bytes());
+        out.extend_from_slice(self.key);
+        out.extend_from_slice(self.text);
+    }
 }
 
 impl Records {
@@ -28,12 +37,8 @@ impl Records {
     }
 
     #[inline(always)]
-    pub fn push(&mut self, Record { key, text, tag }: Record<'_>) {
-        self.0.reserve(HEADER + key.len() + text.len());
-        let header = u128::from(tag) << 64 | (text.len() as u128) << 32 | key.len() as u128;
-        self.0.extend_from_slice(&header.to_le_bytes());
-        self.0.extend_from_slice(key);
-        self.0.extend_from_slice(text);
+    pub fn push(&mut self, record: Record<'_>) {
+        record.write(&mut self.0);
     }
 
     #[inline]

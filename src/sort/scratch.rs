@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustix::process::{Resource, getrlimit};
 
+use super::Sizes;
 use crate::error::{Error, Result};
 use crate::format::Bytes;
 
@@ -19,6 +20,11 @@ pub fn memory_budget() -> usize {
     let limits = [Resource::Data, Resource::As].map(|resource| getrlimit(resource).current);
     let allowed = limits.into_iter().flatten().chain(installed_memory()).min();
     allowed.map_or(MOST_MEMORY, |allowed| MOST_MEMORY.min(allowed / 4)) as usize
+}
+
+/// Mapped files are the kernel's memory, so the process's own limits do not count here.
+pub fn cache_budget() -> usize {
+    installed_memory().map_or(MOST_MEMORY, |installed| installed / 2) as usize
 }
 
 #[cfg(target_os = "linux")]
@@ -41,6 +47,7 @@ pub struct Scratch(Arc<Shared>);
 #[derive(Debug)]
 struct Shared {
     budget: usize,
+    cached: usize,
     in_memory: AtomicUsize,
     /// It has no name, so it goes with the process however that ends.
     file: OnceLock<Result<File>>,
@@ -61,12 +68,17 @@ enum Block {
 }
 
 impl Scratch {
-    pub fn new(budget: usize) -> Self {
-        Self(Arc::new(Shared { budget, in_memory: 0.into(), file: OnceLock::new(), file_size: 0.into() }))
+    pub fn new(Sizes { memory: budget, cached, .. }: Sizes) -> Self {
+        Self(Arc::new(Shared { budget, cached, in_memory: 0.into(), file: OnceLock::new(), file_size: 0.into() }))
     }
 
     pub fn budget(&self) -> usize {
         self.0.budget
+    }
+
+    /// Whether files of this size can be read in any order without going back to the disk.
+    pub fn can_cache(&self, size: usize) -> bool {
+        size <= self.0.cached
     }
 
     pub fn hold(&self, mut bytes: Vec<u8>) -> Result<Held> {

@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
-use crate::model::Row;
+use crate::model::{Row, prefetch};
 
 /// Fewer rows than this are sorted by comparing their keys.
 const FEW: usize = 12;
+/// Sorted rows lie all over memory. Asked for in one tight loop, their misses in cache and page table overlap.
 const FETCHED_AT_ONCE: usize = 128;
 
 #[derive(Default)]
@@ -24,6 +25,14 @@ pub struct Sorted<'a> {
     keys: Vec<u8>,
     /// Each key's span in `keys`, and the end of its rows.
     groups: Vec<(Range<u32>, u32)>,
+}
+
+pub struct Groups<'s, 'a> {
+    sorted: &'s Sorted<'a>,
+    groups: std::slice::Iter<'s, (Range<u32>, u32)>,
+    /// The next group's first row, and the first row that is not on its way to the cache.
+    start: usize,
+    fetched: usize,
 }
 
 /// One key and its rows.
@@ -47,6 +56,17 @@ impl<'a> Sorter<'a> {
         self.rows.push(row);
     }
 
+    /// Adds rows whose keys are spans of `keys`.
+    #[inline]
+    pub(super) fn extend(&mut self, keys: &[u8], rows: impl Iterator<Item = (Row<'a>, Range<usize>)>) {
+        let base = self.keys.len();
+        self.keys.extend_from_slice(keys);
+        for (row, key) in rows {
+            self.key_spans.push((base + key.start) as u32..(base + key.end) as u32);
+            self.rows.push(row);
+        }
+    }
+
     #[inline]
     fn key(&self, index: usize) -> &[u8] {
         let span = &self.key_spans[index];
@@ -55,15 +75,15 @@ impl<'a> Sorter<'a> {
 
     pub fn sort(mut self) -> Sorted<'a> {
         let count = self.rows.len();
-        let shared =
-            (1..count).fold(usize::MAX, |shared, index| shared.min(common_prefix(self.key(0), self.key(index))));
         // So that a whole word can be read at any key.
         self.keys.extend([0; 8]);
+        let shared = self.shared_prefix();
         let mut order: Vec<u64> = (0..count as u64).collect();
         let index_bits = (usize::BITS - count.leading_zeros()).max(1);
         let mut runs = Vec::with_capacity(count);
         self.sort_by_words(&mut order, shared, index_bits, &mut runs);
 
+        let is_in_file_order = self.rows.is_sorted_by_key(|row| row.place);
         let mut indexes = order.iter().map(|packed| (packed & ((1 << index_bits) - 1)) as usize);
         let (mut rows, mut groups) = (Vec::with_capacity(count), Vec::with_capacity(runs.len()));
         for length in runs {
@@ -72,7 +92,7 @@ impl<'a> Sorter<'a> {
                 rows.push(self.rows[index]);
                 key = self.key_spans[index].clone();
             }
-            if length > 1 {
+            if !is_in_file_order && length > 1 {
                 rows[start..].sort_unstable_by_key(|row: &Row<'_>| row.place);
             }
             groups.push((key, rows.len() as u32));
@@ -80,13 +100,28 @@ impl<'a> Sorter<'a> {
         Sorted { rows, keys: self.keys, groups }
     }
 
+    /// How many bytes all keys start with. A key that has ended counts as zeros.
+    fn shared_prefix(&self) -> usize {
+        let mut shared = 0;
+        while self.key_spans.first().is_some_and(|first| shared < first.len()) {
+            let first = self.word(0, shared);
+            let differing = (1..self.rows.len()).fold(0, |bits, index| bits | self.word(index, shared) ^ first);
+            shared += differing.leading_zeros() as usize / 8;
+            if differing != 0 {
+                break;
+            }
+        }
+        shared
+    }
+
     /// Sorts rows whose keys agree up to `depth`, and appends the number of rows of each key to `runs`.
+    /// A key's rows stay in the order in which they were added.
     fn sort_by_words(&self, order: &mut [u64], depth: usize, index_bits: u32, runs: &mut Vec<u32>) {
         let index_of = |packed: u64| (packed & ((1 << index_bits) - 1)) as usize;
         let key_of = |packed: &u64| self.key(index_of(*packed));
         // Very long keys end the recursion too, which keeps the stack small.
         if order.len() < FEW || depth > 512 || order.iter().all(|packed| key_of(packed).len() <= depth) {
-            order.sort_unstable_by_key(key_of);
+            order.sort_unstable_by_key(|packed| (key_of(packed), index_of(*packed)));
             return runs.extend(order.chunk_by(|a, b| key_of(a) == key_of(b)).map(|run| run.len() as u32));
         }
         let width = (64 - index_bits as usize) / 8;
@@ -122,26 +157,35 @@ impl<'a> Sorted<'a> {
     }
 
     #[inline]
-    pub fn groups(&self) -> impl ExactSizeIterator<Item = Group<'_, 'a>> + Clone {
-        let (mut start, mut fetched) = (0, 0);
-        self.groups.iter().map(
-            #[inline(always)]
-            move |(key, end)| {
-                if start >= fetched {
-                    fetched = self.rows.len().min(start + FETCHED_AT_ONCE);
-                    fetch(&self.rows[start..fetched]);
-                }
-                let rows = &self.rows[std::mem::replace(&mut start, *end as usize)..*end as usize];
-                Group { key: &self.keys[key.start as usize..key.end as usize], rows }
-            },
-        )
+    pub fn groups(&self) -> Groups<'_, 'a> {
+        Groups { sorted: self, groups: self.groups.iter(), start: 0, fetched: 0 }
     }
 }
 
-/// Sorted rows lie all over memory. Touched in one tight loop, their cache misses overlap and do not queue.
+impl<'s, 'a> Iterator for Groups<'s, 'a> {
+    type Item = Group<'s, 'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (Sorted { rows, keys, .. }, (key, end)) = (self.sorted, self.groups.next()?);
+        let start = std::mem::replace(&mut self.start, *end as usize);
+        if start >= self.fetched {
+            self.fetched = rows.len().min(start + FETCHED_AT_ONCE);
+            fetch(&rows[start..self.fetched]);
+        }
+        Some(Group { key: &keys[key.start as usize..key.end as usize], rows: &rows[start..*end as usize] })
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.groups.size_hint()
+    }
+}
+
+impl ExactSizeIterator for Groups<'_, '_> {}
+
+#[inline(never)]
 fn fetch(rows: &[Row<'_>]) {
-    let ends = |row: &Row<'_>| row.text.first().zip(row.text.last()).map_or(0, |(first, last)| first ^ last);
-    std::hint::black_box(rows.iter().fold(0, |sum, row| sum ^ ends(row)));
+    rows.iter().for_each(|row| prefetch(row.text));
 }
 
 /// The eight bytes at `start` as a number that orders as they do. Missing bytes are zero.

@@ -6,12 +6,14 @@
 mod block;
 mod change;
 mod commit;
+mod cutter;
 mod disk;
 mod history;
 mod intent;
 mod journal;
 mod listing;
 mod lock;
+mod new_file;
 mod outside;
 mod patch;
 mod rewrite;

@@ -5,18 +5,20 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-
 use serde::{Deserialize, Serialize};
 
 use super::Table;
 use super::seek::Seeker;
-use super::state::FileRecord;
+use super::state::{FileRecord, put_in_a_row};
 use crate::error::Result;
 use crate::format::Text;
 use crate::model::{Chain, FileId, Key, Moment, Place, Row, Schema, lines, next_line_start};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::sort::{Bounds, Dealer, Part, Ranges, Shuffle, Sorted, Sorter};
+
+/// While one key is sought, the text of this later one is fetched.
+const EXPECTED_AHEAD: usize = 2;
 
 /// Which rows a scan reads.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -145,7 +147,8 @@ impl<'t> Scan<'t> {
         if !chunks.is_empty() {
             progress.begin("sorting", chunks.len());
         }
-        Shuffle::new(ranges, table.scratch(), chunks.len(), progress, deal)
+        let size = chunks.iter().map(|(_, span)| span.len()).sum();
+        Shuffle::new(ranges, table.scratch(), size, chunks.len(), progress, deal)
     }
 
     /// The scan that those two steps make.
@@ -203,13 +206,12 @@ impl<'t> Scan<'t> {
     pub fn in_order(&self, range: usize) -> Result<Option<impl Iterator<Item = Row<'t>>>> {
         let (table, bounds) = (self.table, self.ranges.bounds(range));
         let mut files: Vec<_> =
-            self.sorted.iter().filter(|(_, record)| bounds.overlaps(&record.first, &record.last)).collect();
-        files.sort_by_key(|(_, record)| &record.first);
-        let follow_each_other = !files.is_empty() && files.windows(2).all(|pair| pair[0].1.last < pair[1].1.first);
-        if !follow_each_other || !self.started_by.is_open() || self.shuffled.has_rows(range) {
+            self.sorted.iter().filter(|(_, record)| bounds.overlaps(&record.first, &record.last)).copied().collect();
+        if files.is_empty() || !put_in_a_row(&mut files) || !self.started_by.is_open() || self.shuffled.has_rows(range)
+        {
             return Ok(None);
         }
-        let rows_of = |&(id, record): &(FileId, &FileRecord)| {
+        let rows_of = |(id, record): (FileId, &FileRecord)| {
             let text = table.text(id)?;
             table.rows_in(id, span_within(bounds, record, &mut Seeker::new(table.schema(), text), text.len()))
         };
@@ -232,11 +234,11 @@ impl<'t> Scan<'t> {
             match only {
                 Some(keys) => {
                     let keys = &keys[keys.partition_point(|key| **key < *record.first)..];
-                    spans.extend(
-                        keys.iter()
-                            .take_while(|key| ***key <= *record.last)
-                            .map(|key| (id, seeker.span_of(key), started_by)),
-                    );
+                    let keys = &keys[..keys.partition_point(|key| **key <= *record.last)];
+                    for (index, key) in keys.iter().enumerate() {
+                        keys.get(index + EXPECTED_AHEAD).inspect(|later| seeker.expect(later));
+                        spans.push((id, seeker.span_of(key), started_by));
+                    }
                     expected = spans.len();
                 }
                 None => {
@@ -248,7 +250,7 @@ impl<'t> Scan<'t> {
         }
         let shuffled = self.shuffled.load(range)?;
         let mut sorter = Sorter::with_capacity(shuffled.rows + expected);
-        shuffled.add_to(&mut sorter);
+        shuffled.add_to(&mut sorter, |id| table.text(id).map_or(&[], |text| text));
         for (id, span, started_by) in spans {
             for row in table.rows_in(id, span)? {
                 if has_started(schema, row.text, started_by) {

@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memrchr};
-
-use crate::model::Schema;
+use crate::model::{Schema, find_any, prefetch, rfind};
 use crate::sort::{common_prefix, word_at};
 
 /// Probes that go by how far keys are apart. If the keys are uneven, halving takes over after these.
@@ -16,15 +14,22 @@ pub struct Seeker<'a> {
     text: &'a [u8],
     /// The start of a line. Every key before it is smaller than any still to come.
     position: usize,
-    /// The key of a row near the position, and of the last row. Each probe is a cache miss, and these save most.
-    near: Vec<u8>,
+    /// The line at the position, unless the position has moved since.
+    here: Probe,
+    probed: Probe,
+    /// The last line's key, once it is needed. Each probe is a cache miss, and guessing by this saves most.
     last: Vec<u8>,
-    probed: Vec<u8>,
+}
+
+#[derive(Default)]
+struct Probe {
+    line: Range<usize>,
+    key: Vec<u8>,
 }
 
 impl<'a> Seeker<'a> {
     pub fn new(schema: &'a Schema, text: &'a [u8]) -> Self {
-        Self { schema, text, position: 0, near: Vec::new(), last: Vec::new(), probed: Vec::new() }
+        Self { schema, text, position: 0, here: Probe::default(), probed: Probe::default(), last: Vec::new() }
     }
 
     /// The offset of the first row whose key is not below `key`.
@@ -47,14 +52,23 @@ impl<'a> Seeker<'a> {
         self.position = offset;
     }
 
-    /// Reads the key of the line at `offset`, which is within the whole lines `within`, and returns that line's span.
-    #[inline]
-    fn probe(&mut self, offset: usize, within: Range<usize>) -> Range<usize> {
-        let start = memrchr(b'\n', &self.text[within.start..offset]).map_or(within.start, |end| within.start + end + 1);
-        let end = memchr(b'\n', &self.text[offset..within.end]).map_or(within.end, |end| offset + end);
-        self.probed.clear();
-        self.schema.push_key_of(&self.text[start..end], &mut self.probed);
-        start..(end + 1).min(within.end)
+    /// Says that this key is to be sought soon, so that the text where it may lie is on its way to the cache.
+    pub fn expect(&self, key: &[u8]) {
+        let Probe { line, key: here } = &self.here;
+        let shared = common_prefix(here, &self.last);
+        let words = [here, key, &self.last].map(|key| word_at(key, shared));
+        let around = (line.start + share_of(self.text.len() - line.end, words)).saturating_sub(line.len());
+        prefetch(self.text.get(around..around + 3 * line.len()).unwrap_or_default());
+    }
+
+    /// Reads the line at `offset`, which is within the whole lines `within`.
+    #[inline(always)]
+    fn probe(&mut self, offset: usize, within: Range<usize>) {
+        let start = rfind(&self.text[within.start..offset], b'\n').map_or(within.start, |end| within.start + end + 1);
+        let end = find_any(&self.text[offset..], [b'\n']).map_or(within.end, |end| offset + end);
+        self.probed.key.clear();
+        self.schema.push_key_of(&self.text[start..end], &mut self.probed.key);
+        self.probed.line = start..(end + 1).min(within.end);
     }
 
     fn advance(&mut self, key: &[u8], is_before: impl Fn(&[u8]) -> bool) -> usize {
@@ -62,38 +76,47 @@ impl<'a> Seeker<'a> {
         if self.position == size {
             return size;
         }
-        let first = self.probe(self.position, self.position..size);
-        if !is_before(&self.probed) {
+        if self.here.line.start != self.position || self.here.line.is_empty() {
+            self.probe(self.position, self.position..size);
+            std::mem::swap(&mut self.here, &mut self.probed);
+        }
+        if !is_before(&self.here.key) {
             return self.position;
         }
-        std::mem::swap(&mut self.near, &mut self.probed);
         if self.last.is_empty() {
             self.probe(size - 1, 0..size);
-            self.last.clone_from(&self.probed);
+            self.last.clone_from(&self.probed.key);
         }
-        let shared = common_prefix(&self.near, &self.last);
-        let (mut low_word, wanted, mut high_word) =
-            (word_at(&self.near, shared), word_at(key, shared), word_at(&self.last, shared));
-        let (mut low, mut high, row) = (first.end, size, first.len());
+        let shared = common_prefix(&self.here.key, &self.last);
+        let [mut low_word, wanted, mut high_word] = [&self.here.key, key, &self.last].map(|key| word_at(key, shared));
+        let (mut low, mut high, row) = (self.here.line.end, size, self.here.line.len());
         // Until the key is passed, halving goes in strides that double, because the next key is mostly near.
         let (mut probes, mut stride) = (0, 0);
         while low < high {
-            let share = wanted.saturating_sub(low_word) as f64 / high_word.saturating_sub(low_word).max(1) as f64;
             let ahead = match probes {
-                ..GUESSES => (((high - low + row) as f64 * share) as usize).saturating_sub(row / 2).min(high - low - 1),
+                ..GUESSES => share_of(high - low + row, [low_word, wanted, high_word]).saturating_sub(row / 2),
                 _ => stride.min((high - low) / 2),
             };
-            let line = self.probe(low + ahead, low..high);
-            if is_before(&self.probed) {
-                (low, low_word) = (line.end, word_at(&self.probed, shared));
+            self.probe((low + ahead).min(high - 1), low..high);
+            let word = word_at(&self.probed.key, shared);
+            if is_before(&self.probed.key) {
+                (low, low_word) = (self.probed.line.end, word);
             } else {
-                (high, high_word) = (line.start, word_at(&self.probed, shared));
+                (high, high_word) = (self.probed.line.start, word);
+                std::mem::swap(&mut self.here, &mut self.probed);
             }
             (probes, stride) = (probes + 1, (stride * 2).clamp(row, size));
         }
         self.position = low;
         low
     }
+}
+
+/// The part of `size` that lies before the middle word, if words are spread evenly over it.
+#[inline]
+fn share_of(size: usize, [low, wanted, high]: [u64; 3]) -> usize {
+    let share = wanted.saturating_sub(low) as f64 / high.saturating_sub(low).max(1) as f64;
+    (size as f64 * share.min(1.0)) as usize
 }
 
 #[cfg(test)]

@@ -1,14 +1,13 @@
 //! Makes edits in sorted text. Spans between them are copied whole, and the result is cut into files.
 
-use memchr::memrchr;
-
 use super::block::{Block, Edit, edits};
+use super::cutter::Cutter;
 use super::patch::{Content, Instruction, Script};
 use super::seek::Seeker;
 use super::stage::Stage;
 use super::state::{FileRecord, Starts};
 use crate::error::Result;
-use crate::model::{FileId, Place, Stamper, Stamps, next_line_start};
+use crate::model::{FileId, Place, Stamps, next_line_start};
 use crate::sort::Bounds;
 
 /// Some edits, and the sorted file that they go into, if any.
@@ -27,8 +26,8 @@ pub fn stage_whole(
     starts: Starts,
     buffer: &mut Vec<u8>,
 ) -> Result<()> {
-    let mut output = Output::new(stage, directory, starts, buffer);
-    output.push(text)?;
+    let mut output = Cutter::new(stage, directory, starts, text.len(), buffer);
+    output.copy(text)?;
     output.finish().map(drop)
 }
 
@@ -42,8 +41,9 @@ pub fn splice(
 ) -> Result<bool> {
     let (base, before) = base.map_or((&[][..], None), |(text, content)| (text, Some(content)));
     let starts = before.map_or(Starts::NONE, |content| content.starts);
-    let (schema, output) = (stage.table.schema(), Output::new(stage, task.directory, starts, buffer));
-    let mut splicer = Splicer { base, copied: 0, output, stamper: Stamper::new(schema), undo: Script::default() };
+    let expected = base.len() + task.blocks.iter().map(|block| block.records.size()).sum::<usize>();
+    let (schema, output) = (stage.table.schema(), Cutter::new(stage, task.directory, starts, expected, buffer));
+    let mut splicer = Splicer { base, copied: 0, output, undo: Script::default() };
     let (mut seeker, mut edited, mut removed) = (Seeker::new(schema, base), false, Vec::new());
     for block in task.blocks {
         let records = block.records.load()?;
@@ -82,8 +82,7 @@ struct Splicer<'a> {
     base: &'a [u8],
     /// How much of the base has been dealt with.
     copied: usize,
-    output: Output<'a>,
-    stamper: Stamper<'a>,
+    output: Cutter<'a>,
     undo: Script,
 }
 
@@ -92,7 +91,7 @@ impl Splicer<'_> {
     fn copy_to(&mut self, offset: usize) -> Result<()> {
         let span = &self.base[std::mem::replace(&mut self.copied, offset)..offset];
         self.undo.push(Instruction::Keep(span.len()));
-        self.output.push(span)
+        self.output.copy(span)
     }
 
     fn remove_row(&mut self, offset: usize) -> Result<()> {
@@ -104,62 +103,8 @@ impl Splicer<'_> {
 
     #[inline]
     fn add_row(&mut self, row: &[u8], stamps: Stamps) -> Result<()> {
-        let start = self.output.buffer.len();
-        self.output.starts =
-            self.output.starts.with(stamps.start.or_else(|| self.output.stage.table.schema().start_of(row)));
-        self.stamper.stamp(row, stamps, self.output.buffer);
-        self.undo.push(Instruction::Skip(self.output.buffer.len() - start + 1));
-        self.output.push(b"\n")
-    }
-}
-
-/// Cuts sorted lines into files of bounded size, never inside a key.
-struct Output<'a> {
-    stage: &'a Stage<'a>,
-    directory: &'a str,
-    buffer: &'a mut Vec<u8>,
-    /// Of all rows so far, which is close enough for any one file.
-    starts: Starts,
-    cut_at: usize,
-    files: Vec<Content>,
-}
-
-impl<'a> Output<'a> {
-    fn new(stage: &'a Stage<'a>, directory: &'a str, starts: Starts, buffer: &'a mut Vec<u8>) -> Self {
-        buffer.clear();
-        Self { stage, directory, buffer, starts, cut_at: 2 * stage.table.sizes().file, files: Vec::new() }
-    }
-
-    /// Takes whole lines.
-    #[inline]
-    fn push(&mut self, lines: &[u8]) -> Result<()> {
-        self.buffer.extend_from_slice(lines);
-        while self.buffer.len() >= self.cut_at {
-            self.cut()?;
-        }
+        let size = self.output.add(row, stamps)?;
+        self.undo.push(Instruction::Skip(size));
         Ok(())
-    }
-
-    fn cut(&mut self) -> Result<()> {
-        let (schema, file_size) = (self.stage.table.schema(), self.stage.table.sizes().file);
-        let start = memrchr(b'\n', &self.buffer[..file_size]).map_or(0, |end| end + 1);
-        let key = schema.key_of(&self.buffer[start..next_line_start(self.buffer, start) - 1]);
-        let end = Seeker::new(schema, self.buffer).seek_past(&key);
-        // The last key may have more rows to come.
-        if end == self.buffer.len() {
-            self.cut_at = 2 * end;
-            return Ok(());
-        }
-        self.files.push(self.stage.add_file(self.directory, &self.buffer[..end], self.starts)?);
-        self.buffer.drain(..end);
-        self.cut_at = 2 * file_size;
-        Ok(())
-    }
-
-    fn finish(mut self) -> Result<Vec<Content>> {
-        if !self.buffer.is_empty() {
-            self.files.push(self.stage.add_file(self.directory, self.buffer, self.starts)?);
-        }
-        Ok(self.files)
     }
 }

@@ -7,20 +7,17 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use memchr::memchr_iter;
 use rayon::prelude::*;
-use twox_hash::XxHash3_64;
-
 use serde::{Deserialize, Serialize};
+use twox_hash::XxHash3_64;
 
 use super::intent::Addition;
 use super::journal::Attachment;
 use super::patch::{Content, Patch};
-use super::state::{FileRecord, Starts, own_path};
-use super::{Disk, Stamp, Step, Table};
-use crate::error::{AtPath, Error, Result};
-use crate::format::{self, digest};
-use crate::model::{FileFormat, FileId, lines};
+use super::state::{FileRecord, own_path};
+use super::{Disk, Step, Table};
+use crate::error::{Error, Result};
+use crate::model::FileId;
 use crate::progress::Progress;
 use crate::sort::Held;
 
@@ -33,7 +30,7 @@ pub struct Stage<'a> {
     pub generation: u64,
     /// Tells this process's names from those of others that stage the same commit.
     tag: String,
-    key_signature: u64,
+    pub key_signature: u64,
     mode: Option<u32>,
     next_name: AtomicUsize,
     staged: Mutex<Staged>,
@@ -71,35 +68,6 @@ impl<'a> Stage<'a> {
         written.par_iter().try_for_each(|path| self.disk.run(Step::Sync(path)).and_then(|()| progress.step()))
     }
 
-    /// Stages sorted lines as a data file. It is named after its content, so a name never comes to mean other rows.
-    pub fn add_file(&self, directory: &str, text: &[u8], starts: Starts) -> Result<Content> {
-        let (schema, digest) = (self.table.schema(), digest(text));
-        let (bytes, ending) = format::write_rows(text, schema)?;
-        let staged = self.next_name();
-        let place = self.write(&staged, [Ok(bytes)])?;
-        // Rows with no backslash do not show that their table has escapes, so the name says it.
-        let escaped =
-            if schema.format == FileFormat::Text && schema.dialect.escape.is_some() { "-escaped" } else { "" };
-        let path =
-            Path::new(directory).join(format!("part-{digest:016x}{escaped}{ending}")).to_string_lossy().into_owned();
-        let last_start = memchr::memrchr(b'\n', &text[..text.len() - 1]).map_or(0, |end| end + 1);
-        let [first, last] =
-            [0, last_start].map(|start| schema.key_of(lines(&text[start..]).next().unwrap_or_default().1));
-        let (stamp, rows) = (Stamp::of(&place.metadata().at_path(&place)?), memchr_iter(b'\n', text).count() as u64);
-        let record = FileRecord {
-            path: path.clone(),
-            stamp,
-            digest,
-            rows,
-            first,
-            last,
-            starts,
-            key_signature: self.key_signature,
-        };
-        self.staged().additions.push((Addition { staged, path }, record));
-        Ok(Content { digest, size: text.len(), starts })
-    }
-
     pub fn add_patch(&self, directory: &str, from: Vec<Content>, to: Vec<Content>, script: Vec<u8>) -> Result<()> {
         let patch = Patch { directory: directory.into(), from, to, script_size: script.len() };
         let script = self.table.scratch().hold(script)?;
@@ -134,12 +102,19 @@ impl<'a> Stage<'a> {
 
     /// Writes a file in `_lalian/`.
     pub fn write<'b>(&self, name: &str, parts: impl IntoIterator<Item = Result<Cow<'b, [u8]>>>) -> Result<PathBuf> {
-        let path = own_path(self.table.root(), name);
-        for part in parts {
-            self.disk.run(Step::Append { path: &path, bytes: &part?, mode: self.mode })?;
+        for (index, part) in parts.into_iter().enumerate() {
+            self.append(name, &part?, index == 0)?;
         }
-        self.staged().written.push(path.clone());
-        Ok(path)
+        Ok(own_path(self.table.root(), name))
+    }
+
+    pub fn append(&self, name: &str, bytes: &[u8], is_first: bool) -> Result<()> {
+        let path = own_path(self.table.root(), name);
+        self.disk.run(Step::Append { path: &path, bytes, mode: self.mode.filter(|_| is_first) })?;
+        if is_first {
+            self.staged().written.push(path);
+        }
+        Ok(())
     }
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Run, Stamp};
 use crate::error::{AtPath, Error, Result};
-use crate::model::{Definition, Key, Moment};
+use crate::model::{Definition, FileId, Key, Moment};
 
 pub const OWN_DIRECTORY: &str = "_lalian";
 pub const STATE_FILE: &str = "table.json";
@@ -58,6 +58,12 @@ impl Starts {
     pub fn with(self, start: Option<Moment>) -> Self {
         Self { earliest: self.earliest.min(start), latest: self.latest.max(start.unwrap_or(Moment::OPEN)) }
     }
+}
+
+/// Sorts files by their first keys, and says whether each ends before the next begins.
+pub fn put_in_a_row(files: &mut [(FileId, &FileRecord)]) -> bool {
+    files.sort_by_key(|(_, record)| &record.first);
+    files.windows(2).all(|pair| pair[0].1.last < pair[1].1.first)
 }
 
 pub fn own_path(root: &Path, name: &str) -> PathBuf {

@@ -12,7 +12,7 @@ use super::state::{FileRecord, State};
 use super::{Snapshot, StoredFile};
 use crate::error::{Error, Result};
 use crate::format::{self, Text, digest};
-use crate::model::{Chain, Definition, FileId, Malformed, Moment, Partition, Place, Row, Schema, Version, lines};
+use crate::model::{Chain, Definition, FileId, Flaw, Moment, Partition, Place, Row, Schema, Version, lines};
 use crate::sort::{Scratch, Sizes};
 
 #[derive(Clone)]
@@ -74,7 +74,7 @@ impl Table {
         };
         let files = files.into_iter().map(into_data_file).collect();
         let sizes = Sizes::default();
-        let (outside_until, scratch) = (OnceLock::new(), Scratch::new(sizes.memory));
+        let (outside_until, scratch) = (OnceLock::new(), Scratch::new(sizes));
         let mut table = Self { root, schema, partitions, files, state, interrupted, outside_until, sizes, scratch };
         table.attach_records();
         Ok(table)
@@ -89,7 +89,7 @@ impl Table {
     }
 
     pub fn with_sizes(mut self, sizes: Sizes) -> Self {
-        (self.sizes, self.scratch) = (sizes, Scratch::new(sizes.memory));
+        (self.sizes, self.scratch) = (sizes, Scratch::new(sizes));
         self
     }
 
@@ -218,16 +218,19 @@ impl Table {
         Location { file: self.files[place.file()].stored.path.clone(), line }
     }
 
-    #[inline]
-    pub fn version<'a>(&self, row: Row<'a>) -> Result<Version<'a>, Malformed<'a>> {
-        let read = Version::read(&self.schema, row, &self.schema.split(row.text), self.partition_at(row.place));
-        read.map_err(|flaw| Malformed { row, flaw })
+    #[inline(always)]
+    pub fn version<'a>(&self, row: Row<'a>) -> Result<Version<'a>, Flaw> {
+        Version::read(&self.schema, row, &self.schema.split(row.text), self.partition_at(row.place))
     }
 
     /// Makes `chain` the chain of these rows, which are one key's.
     #[inline]
     pub fn read_chain<'a>(&self, rows: impl IntoIterator<Item = Row<'a>>, chain: &mut Chain<'a>) {
-        chain.fill(rows.into_iter().map(|row| self.version(row)));
+        chain.fill(
+            rows,
+            #[inline(always)]
+            |row| self.version(row),
+        );
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
+use super::new_file::NewFile;
 use super::patch::{Content, Instruction, Patch, Script, instructions, read_patches};
 use super::stage::Stage;
 use super::state::{damaged, own_path};
@@ -143,7 +144,7 @@ fn apply(stage: &Stage<'_>, table: &Table, patch: &Patch, script: &[u8], sources
             }
         }
         while let Some(content) = wanted.next_if(|content| content.size <= text.len()) {
-            if stage.add_file(&patch.directory, &text[..content.size], content.starts)? != *content {
+            if NewFile::start(stage, &text[..content.size])?.finish(&patch.directory, content.starts)? != *content {
                 return Err(mismatch());
             }
             text.drain(..content.size);

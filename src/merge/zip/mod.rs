@@ -14,7 +14,7 @@ use crate::extract::{Dealt, Extract, Skipped, SkippedKey};
 use crate::model::{Key, Mode, Moment, Row};
 use crate::parallel;
 use crate::progress::Progress;
-use crate::sort::{Group, Ranges, Record, Shuffle, Sorted, Sorter};
+use crate::sort::{Group, Ranges, Record, Shuffle, Sorted};
 use crate::store::{Change, Counts, Edits, MergedBatch, RunId, Scan, Sealed, Selection, SourceStamp, Table};
 
 pub struct Zip<'a> {
@@ -139,9 +139,7 @@ impl<'a> Zip<'a> {
         if loaded.rows == 0 && !self.reaches_every_key() {
             return Ok((Edits::new(self.table).seal()?, Report::default()));
         }
-        let mut sorter = Sorter::with_capacity(loaded.rows);
-        loaded.add_to(&mut sorter);
-        let batch = sorter.sort();
+        let batch = self.extract.sort(&loaded);
         let keys: Option<Vec<&[u8]>> =
             (!self.reaches_every_key()).then(|| batch.groups().map(|group| group.key).collect());
         let bounds = scan.ranges().bounds(range);

@@ -26,12 +26,14 @@ pub fn sift<'a>(
     let mut keep = |group: Group<'_, 'a>| {
         group.rows.iter().for_each(|&row| sent_left.push(row, |key| key.extend_from_slice(group.key)))
     };
-    let mut groups = batch.groups().peekable();
+    let mut groups = batch.groups();
+    let mut next = groups.next();
     // A pair that matches, unless the next stored row has its key too.
     let (mut pair, mut key): (Option<(Row<'a>, Group<'_, 'a>)>, _) = (None, Vec::new());
     for row in stored {
-        if let Some(group) = groups.next_if(|group| is_resent(table, row, group.rows)) {
+        if let Some(group) = next.filter(|group| is_resent(table, row, group.rows)) {
             resent += u64::from(pair.replace((row, group)).is_some());
+            next = groups.next();
             continue;
         }
         key.clear();
@@ -43,11 +45,12 @@ pub fn sift<'a>(
             }
             other => resent += u64::from(other.is_some()),
         }
-        while let Some(group) = groups.next_if(|group| *group.key <= *key) {
+        while let Some(group) = next.filter(|group| *group.key <= *key) {
             keep(group);
+            next = groups.next();
         }
         stored_left.push(row, |out| out.extend_from_slice(&key));
     }
-    groups.for_each(keep);
+    next.into_iter().chain(groups).for_each(keep);
     (stored_left.sort(), sent_left.sort(), resent + u64::from(pair.is_some()))
 }

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use super::{DAY, DateStyle, Moment, SECOND};
 use crate::error::Error;
+use crate::model::lanes::digit_pairs;
 
 /// A moment as some text spelled it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,25 +85,17 @@ fn number(digits: &[u8]) -> Option<i64> {
 /// The date that the text starts with, and what follows it.
 #[inline(always)]
 pub(super) fn read_date(text: &[u8]) -> Option<(Moment, DateStyle, &[u8])> {
-    let (style, month, day, rest) = match *text {
-        [_, _, _, _, b'-', m, n, b'-', d, e, ref rest @ ..] => (DateStyle::Dashes, [m, n], [d, e], rest),
-        [_, _, _, _, b'/', m, n, b'/', d, e, ref rest @ ..] => (DateStyle::Slashes, [m, n], [d, e], rest),
-        [_, _, _, _, m, n, d, e, ref rest @ ..] => (DateStyle::Compact, [m, n], [d, e], rest),
-        _ => return None,
+    let start = u64::from_le_bytes(*text.first_chunk()?);
+    let without_marks =
+        |day: [u8; 2]| start & 0xFFFF_FFFF | start >> 8 & 0xFFFF << 32 | u64::from(u16::from_le_bytes(day)) << 48;
+    let (style, digits, rest) = match *text {
+        [_, _, _, _, b'-', _, _, b'-', d, e, ref rest @ ..] => (DateStyle::Dashes, without_marks([d, e]), rest),
+        [_, _, _, _, b'/', _, _, b'/', d, e, ref rest @ ..] => (DateStyle::Slashes, without_marks([d, e]), rest),
+        _ => (DateStyle::Compact, start, &text[8..]),
     };
-    let digits = [text[0], text[1], text[2], text[3], month[0], month[1], day[0], day[1]];
-    let [century, year, month, day] = digit_pairs(u64::from_le_bytes(digits))?.map(u32::from);
+    let [century, year, month, day] = digit_pairs(digits.to_le_bytes())?.map(u32::from);
     let moment = Moment::from_ymd((century * 100 + year) as i32, month, day)?;
     Some((moment, style, rest))
-}
-
-/// Eight ASCII digits, the first in the lowest byte, as four numbers of two digits each.
-#[inline(always)]
-fn digit_pairs(ascii: u64) -> Option<[u8; 4]> {
-    const EACH: u64 = 0x0101_0101_0101_0101;
-    let digits = ascii ^ (EACH * b'0' as u64);
-    let pairs = (digits.wrapping_mul(10).wrapping_add(digits >> 8)).to_le_bytes();
-    ((digits | digits.wrapping_add(EACH * 6)) & (EACH * 0xF0) == 0).then_some([pairs[0], pairs[2], pairs[4], pairs[6]])
 }
 
 impl FromStr for Spelled {

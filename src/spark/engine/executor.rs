@@ -13,7 +13,7 @@ use crate::error::{AtPath, Error, Result};
 use crate::extract::Extract;
 use crate::merge::Zip;
 use crate::progress::Progress;
-use crate::sort::{Part, Shuffle};
+use crate::sort::{Part, Shuffle, Sizes};
 use crate::store::{Change, Rewrite, Scan, Sharer, Table};
 
 /// The side of the line that every unit has, so that one with no unsorted rows is done too.
@@ -52,7 +52,9 @@ pub fn deal(input: impl BufRead, mut out: impl Write) -> Result<()> {
 }
 
 fn deal_part(job: &Job, part: Part, out: &mut impl Write) -> Result<()> {
-    let (table, progress) = (job.open_table()?, Progress::default());
+    // Another machine sorts these rows, so they travel as copies.
+    let (table, progress) =
+        (job.open_table()?.with_sizes(Sizes { cached: 0, ..Sizes::default() }), Progress::default());
     let mut extract = open_extract(job, &table)?;
     for (side, Side { selection, ranges }) in job.sides.iter().enumerate() {
         let shuffle = match (selection, &mut extract) {
@@ -64,7 +66,7 @@ fn deal_part(job: &Job, part: Part, out: &mut impl Write) -> Result<()> {
             (None, None) => continue,
         };
         for unit in 0..ranges.count() {
-            let blocks = shuffle.load(unit)?.into_blocks().into_iter().filter(|block| !block.is_empty());
+            let blocks = shuffle.load(unit)?.into_copies().into_iter();
             blocks.map(hex::encode).try_for_each(|block| writeln!(out, "{unit}\t{side}\t{block}"))?;
         }
     }

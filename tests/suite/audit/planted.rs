@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use lalian::audit::{self, Kind, Problem, Request};
-use lalian::model::{Column, DateStyle, Definition, Ends, Layout, Moment, Schema};
+use lalian::model::{Column, DateStyle, Definition, Ends, Layout, Moment, Schema, Stamper, Stamps};
 use lalian::progress::Progress;
 use lalian::store::{Snapshot, Table, Writer};
 
@@ -44,13 +44,8 @@ impl Planted {
                 (_, it) => it,
             };
             let text = files.entry(directory).or_default();
-            schema.stamp(
-                format!("{key}\t{}", version.value).as_bytes(),
-                Some(date(version.start)),
-                Some(end),
-                true,
-                text,
-            );
+            let stamps = Stamps { start: Some(date(version.start)), end: Some(end), recode: true };
+            Stamper::new(&schema, text).stamp(format!("{key}\t{}", version.value).as_bytes(), stamps);
             match version.harm {
                 Some(Kind::WrongCode) => text.extend(b"0\n"),
                 Some(Kind::Malformed) => text.extend(b"\textra\n"),

@@ -16,7 +16,8 @@ use proptest::prelude::*;
 use super::model::{Batch, Chains, Row, Rules, Version};
 use crate::support::Sandbox;
 
-pub const TINY: Sizes = Sizes { file: 150, range: 200, memory: 2000 };
+/// Of the batches that the tests make, some are over `cached` and some are under it.
+pub const TINY: Sizes = Sizes { file: 150, range: 200, memory: 2000, cached: 150 };
 pub const KEYS: u8 = 8;
 pub const DAYS: i64 = 6;
 const VALUES: [&str; 3] = ["订单创建", "back\\slash \"and\"\ttab\nline", ""];

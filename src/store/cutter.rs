@@ -1,0 +1,119 @@
+//! Cuts sorted lines into files of bounded size, never inside a key.
+
+use super::new_file::{NewFile, PIECE};
+use super::patch::Content;
+use super::seek::Seeker;
+use super::stage::Stage;
+use super::state::Starts;
+use crate::error::Result;
+use crate::model::{Stamper, Stamps, next_line_start, rfind};
+
+pub struct Cutter<'a> {
+    /// Has the lines that are not yet written.
+    stamper: Stamper<'a>,
+    piece: usize,
+    files: Files<'a>,
+}
+
+struct Files<'a> {
+    stage: &'a Stage<'a>,
+    directory: &'a str,
+    /// Of all rows so far, which is close enough for any one file.
+    starts: Starts,
+    /// Into how many files the lines are meant to go, and the size of each.
+    planned: usize,
+    share: usize,
+    open: Option<NewFile<'a>>,
+    finished: Vec<Content>,
+}
+
+impl<'a> Cutter<'a> {
+    /// `starts` covers the lines that will be copied, and `expected` is roughly the size of all.
+    pub fn new(
+        stage: &'a Stage<'a>,
+        directory: &'a str,
+        starts: Starts,
+        expected: usize,
+        buffer: &'a mut Vec<u8>,
+    ) -> Self {
+        let file_size = stage.table.sizes().file;
+        let planned = (expected / file_size).max(1);
+        let (share, open, finished) = (expected / planned, None, Vec::new());
+        buffer.clear();
+        let (stamper, piece) = (Stamper::new(stage.table.schema(), buffer), PIECE.min(file_size));
+        Self { stamper, piece, files: Files { stage, directory, starts, planned, share, open, finished } }
+    }
+
+    /// Takes whole lines as they are.
+    #[inline]
+    pub fn copy(&mut self, lines: &[u8]) -> Result<()> {
+        if lines.len() >= self.piece {
+            self.flush()?;
+            return self.files.write(lines);
+        }
+        self.stamper.copy(lines);
+        if self.stamper.size() >= self.piece { self.flush() } else { Ok(()) }
+    }
+
+    /// Takes a row with these stamps, and returns the size of its line.
+    #[inline]
+    pub fn add(&mut self, row: &[u8], stamps: Stamps) -> Result<usize> {
+        let Files { stage, starts, .. } = &mut self.files;
+        *starts = starts.with(stamps.start.or_else(|| stage.table.schema().start_of(row)));
+        let before = self.stamper.size();
+        self.stamper.stamp(row, stamps);
+        let size = self.stamper.size() - before + 1;
+        self.copy(b"\n").map(|()| size)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let text = self.stamper.text();
+        self.files.write(text)?;
+        text.clear();
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Vec<Content>> {
+        self.flush()?;
+        self.files.close()?;
+        Ok(self.files.finished)
+    }
+}
+
+impl Files<'_> {
+    fn write(&mut self, mut lines: &[u8]) -> Result<()> {
+        while !lines.is_empty() {
+            let (now, later) = lines.split_at(self.fitting(lines));
+            match &mut self.open {
+                Some(file) => file.append(now)?,
+                None => self.open = Some(NewFile::start(self.stage, now)?),
+            }
+            if !later.is_empty() {
+                self.close()?;
+            }
+            lines = later;
+        }
+        Ok(())
+    }
+
+    /// How much of `lines` goes into the open file: all, or up to the end of the key that fills it.
+    fn fitting(&self, lines: &[u8]) -> usize {
+        let table = self.stage.table;
+        // The last file takes whatever was not expected, within the bound.
+        let limit = if self.finished.len() + 1 < self.planned { self.share } else { 2 * table.sizes().file };
+        let room = limit.saturating_sub(self.open.as_ref().map_or(0, NewFile::size));
+        if room >= lines.len() {
+            return lines.len();
+        }
+        let start = rfind(&lines[..room], b'\n').map_or(0, |end| end + 1);
+        let key = table.schema().key_of(&lines[start..next_line_start(lines, start) - 1]);
+        Seeker::new(table.schema(), lines).seek_past(&key)
+    }
+
+    fn close(&mut self) -> Result<()> {
+        if let Some(file) = self.open.take() {
+            self.finished.push(file.finish(self.directory, self.starts)?);
+        }
+        Ok(())
+    }
+}
