@@ -35,6 +35,13 @@ impl Arrangement {
         }
         Ok(Self(fields))
     }
+
+    /// Lines that have only the fields at these positions, and NULL in those between.
+    #[cfg(feature = "columnar")]
+    pub fn only(self, kept: &[usize]) -> Self {
+        let fields = self.0.into_iter().take(kept.iter().max().map_or(0, |last| last + 1));
+        Self(fields.enumerate().map(|(at, field)| field.filter(|_| kept.contains(&at))).collect())
+    }
 }
 
 /// Old Hive versions name an ORC file's columns `_col0`, `_col1` and so on.

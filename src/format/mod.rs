@@ -20,7 +20,6 @@ pub use arrangement::are_placeholders;
 pub use bytes::{Bytes, digest};
 pub use columnar::ParquetWriter;
 pub use heading::{Heading, SEPARATORS, is_value, top_rows};
-
 pub use syntax::{SourceRecord, Syntax};
 pub use text::Text;
 
@@ -64,6 +63,13 @@ pub fn read_rows(name: &str, stored: &Bytes, schema: &Schema) -> Result<Text> {
     }
     let text = Text::new(bytes);
     limits::check_first_line(&text).map(|()| text)
+}
+
+/// True only of an ORC or Parquet file that has no row of this key, which is quicker to learn than its rows.
+pub fn lacks_key(name: &str, stored: &Bytes, schema: &Schema, key: &[u8]) -> bool {
+    // What is wrong with a file is reported when its rows are read.
+    let Ok(Some(format)) = columnar_format(stored) else { return false };
+    matches!(columnar::has_key(format, name, stored, schema, key), Ok(false))
 }
 
 /// Lines in the table's dialect as a data file, with the ending for its name.

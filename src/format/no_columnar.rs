@@ -24,6 +24,10 @@ pub fn read(
     refusal()
 }
 
+pub fn has_key(_: FileFormat, _: &str, _: &Bytes, _: &Schema, _: &[u8]) -> Result<bool> {
+    refusal()
+}
+
 pub fn write(_: &[u8], _: &Schema) -> Result<Vec<u8>> {
     refusal()
 }

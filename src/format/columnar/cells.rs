@@ -1,9 +1,13 @@
 //! Lines to typed columns, which both writers start from.
 
+use std::borrow::Cow;
+
 use super::exact::Exactness;
 use crate::error::{Error, Result};
-use crate::model::{Column, ColumnType, Dialect, lines};
+use crate::model::{Column, ColumnType, Dialect, Value, lines};
 use crate::wording::{counted, quoted};
+
+const BOOLEANS: [&[u8]; 2] = [b"false", b"true"];
 
 /// How a column's values are kept in a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,14 +49,16 @@ impl Storage {
 }
 
 impl Block {
-    /// A nested type is kept as its text.
     pub fn new(columns: &[Column]) -> Self {
-        let cells = |column: &Column| Cells::new(column.clone(), Storage::of(&column.kind).unwrap_or(Storage::Text));
-        Self { columns: columns.iter().map(cells).collect(), rows: 0, size: 0 }
+        Self { columns: columns.iter().map(Cells::new).collect(), rows: 0, size: 0 }
     }
 
     pub fn clear(&mut self) {
-        self.columns.iter_mut().for_each(|cells| *cells = Cells::new(cells.column.clone(), cells.storage));
+        for cells in &mut self.columns {
+            cells.present.clear();
+            cells.numbers.clear();
+            cells.texts.clear();
+        }
         (self.rows, self.size) = (0, 0);
     }
 
@@ -63,31 +69,34 @@ impl Block {
         dialect: &Dialect,
         mut exactness: Option<&mut Exactness>,
     ) -> Result<(), (&'t [u8], Error)> {
-        const MEND: &str = "mend the row, or give the column another type with --ddl";
-        let mut spelled = Vec::new();
+        let rows = memchr::memchr_iter(b'\n', text).count();
+        for cells in &mut self.columns {
+            cells.present.reserve(rows);
+            cells.numbers.reserve(rows);
+        }
+        let (is_utf8, mut spelled) = (simdutf8::basic::from_utf8(text).is_ok(), Vec::new());
         for (_, line) in lines(text) {
-            let fields = dialect.split(line);
-            if fields.count() > self.columns.len() {
-                let (found, wanted) = (counted(fields.count() as u64, "field"), self.columns.len());
-                let error = Error::new(format!("the row has {found}, but there are {wanted} columns to write"));
-                return Err((line, error.hint("give all of the table's columns with --ddl")));
+            let (fields, width) = (dialect.split(line), self.columns.len());
+            if fields.count() > width {
+                return Err((line, too_wide(fields.count(), width)));
             }
-            for (at, cells) in self.columns.iter_mut().enumerate() {
-                let value = dialect.value(&fields, at);
-                if cells.push(value.as_deref()).is_none() {
-                    let (value, Column { name, kind }) = (quoted(&value.unwrap_or_default()), &cells.column);
-                    return Err((
-                        line,
-                        Error::new(format!("in column {name}, {value} is not a valid {kind}")).hint(MEND),
-                    ));
+            for (at, (cells, raw)) in self.columns.iter_mut().zip(fields.iter()).enumerate() {
+                let is_plain = !fields.has_escapes() && !dialect.is_null(raw);
+                let value = if is_plain { Some(Cow::Borrowed(raw)) } else { dialect.value(&fields, at) };
+                let is_text = is_utf8 || cells.storage != Storage::Text || str::from_utf8(raw).is_ok();
+                if !is_text || cells.push(value.as_deref()).is_none() {
+                    return Err((line, unfit(&cells.column, &value.unwrap_or_default())));
                 }
-                let (Some(exactness), Some(raw)) = (&mut exactness, fields.get(at)) else { continue };
-                if !cells.reads_back_as(raw, fields.has_escapes(), dialect, &mut spelled) {
+                if let Some(exactness) = &mut exactness
+                    && !cells.is_surely_exact(&value)
+                    && cells.last_field(dialect, &mut spelled) != raw
+                {
                     exactness.respell(self.rows, at, raw);
                 }
             }
-            if let Some(exactness) = exactness.as_mut().filter(|_| fields.count() < self.columns.len()) {
-                exactness.shorten(self.rows, fields.count());
+            if fields.count() < width {
+                self.columns[fields.count()..].iter_mut().for_each(|cells| cells.present.push(false));
+                exactness.iter_mut().for_each(|exactness| exactness.shorten(self.rows, fields.count()));
             }
             self.rows += 1;
         }
@@ -96,11 +105,24 @@ impl Block {
     }
 }
 
+fn too_wide(fields: usize, columns: usize) -> Error {
+    Error::new(format!("the row has {}, but there are {columns} columns to write", counted(fields as u64, "field")))
+        .hint("give all of the table's columns with --ddl")
+}
+
+fn unfit(Column { name, kind }: &Column, value: &[u8]) -> Error {
+    Error::new(format!("in column {name}, {} is not a valid {kind}", quoted(value)))
+        .hint("mend the row, or give the column another type with --ddl")
+}
+
 impl Cells {
-    pub fn new(column: Column, storage: Storage) -> Self {
-        Self { column, storage, present: Vec::new(), numbers: Vec::new(), texts: Vec::new() }
+    /// A nested type is kept as its text.
+    pub fn new(column: &Column) -> Self {
+        let storage = Storage::of(&column.kind).unwrap_or(Storage::Text);
+        Self { column: column.clone(), storage, present: Vec::new(), numbers: Vec::new(), texts: Vec::new() }
     }
 
+    /// `None` if it is no value of the column's type.
     #[inline]
     pub fn push(&mut self, value: Option<&[u8]>) -> Option<()> {
         let is_text = matches!(self.storage, Storage::Text | Storage::Binary);
@@ -109,10 +131,7 @@ impl Cells {
         let Some(text) = value else { return Some(()) };
         self.numbers.push(match self.storage {
             Storage::Typed => self.column.kind.number(text)?,
-            Storage::Boolean => {
-                [b"false", &b"true"[..]].iter().position(|word| text.eq_ignore_ascii_case(word))? as i128
-            }
-            Storage::Text if !text.is_ascii() && simdutf8::basic::from_utf8(text).is_err() => return None,
+            Storage::Boolean => BOOLEANS.iter().position(|word| text.eq_ignore_ascii_case(word))? as i128,
             Storage::Text | Storage::Binary => {
                 self.texts.extend_from_slice(text);
                 text.len() as i128
@@ -121,19 +140,32 @@ impl Cells {
         Some(())
     }
 
-    /// Whether a reader spells the last value as the field `raw`, which it came from or may have.
+    /// True only if a reader gives back the field that had this value. It is quick, and says false of some that it does.
     #[inline]
-    pub fn reads_back_as(&self, raw: &[u8], has_escapes: bool, dialect: &Dialect, spelled: &mut Vec<u8>) -> bool {
-        let Some(&number) = self.numbers.last().filter(|_| self.present.last() == Some(&true)) else {
-            return dialect.is_null(raw);
-        };
-        spelled.clear();
-        match self.storage {
-            Storage::Boolean => spelled.extend_from_slice(if number == 1 { b"true" } else { b"false" }),
-            Storage::Typed => self.column.kind.spell_number(number, spelled),
-            _ if !has_escapes => return self.texts.ends_with(raw) && raw.len() == number as usize,
-            _ => drop(dialect.encode(Some(&self.texts[self.texts.len() - number as usize..]), spelled)),
+    fn is_surely_exact(&self, value: &Value<'_>) -> bool {
+        match (value, self.storage) {
+            (None, _) | (Some(Cow::Borrowed(_)), Storage::Text | Storage::Binary) => true,
+            (Some(Cow::Borrowed(raw)), Storage::Typed) => self.column.kind.is_spelled(raw),
+            _ => false,
         }
-        spelled == raw
     }
+
+    /// The field that a reader makes of the last value, spelled in `buffer`.
+    pub fn last_field<'b>(&self, dialect: &Dialect, buffer: &'b mut Vec<u8>) -> &'b [u8] {
+        buffer.clear();
+        match (self.numbers.last().filter(|_| self.present.last() == Some(&true)), self.storage) {
+            (None, _) => buffer.extend_from_slice(dialect.null.as_bytes()),
+            (Some(&number), Storage::Boolean) => buffer.extend_from_slice(BOOLEANS[number as usize]),
+            (Some(&number), Storage::Typed) => self.column.kind.spell_number(number, buffer),
+            (Some(&length), _) => _ = dialect.encode(Some(&self.texts[self.texts.len() - length as usize..]), buffer),
+        }
+        buffer
+    }
+}
+
+/// Whether bytes are like hashes, with no repeats for a compressor to find. It goes by their start.
+pub fn is_noise(bytes: &[u8]) -> bool {
+    const SAMPLE: usize = 16 << 10;
+    let packed = bytes.get(..SAMPLE).and_then(|sample| snap::raw::Encoder::new().compress_vec(sample).ok());
+    packed.is_some_and(|packed| packed.len() > SAMPLE - SAMPLE / 16)
 }

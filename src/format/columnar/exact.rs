@@ -3,9 +3,11 @@
 //! It is noted in the file's metadata, where other tools ignore it. Some copy it to files with other rows,
 //! so a note counts only where it changes no value.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use super::cells::{Cells, Storage};
+use super::cells::Cells;
 use crate::model::{Column, Dialect};
 
 /// The key in a file's metadata.
@@ -17,15 +19,6 @@ pub struct Exactness {
     short: Vec<(usize, usize, usize)>,
     /// A row, a column, and its field.
     spelled: Vec<(usize, usize, Vec<u8>)>,
-}
-
-/// Makes each line that a reader spelled the one that was written.
-pub struct Restorer<'a> {
-    short: &'a [(usize, usize, usize)],
-    spelled: &'a [(usize, usize, Vec<u8>)],
-    columns: &'a [Column],
-    dialect: &'a Dialect,
-    row: usize,
 }
 
 impl Exactness {
@@ -49,46 +42,41 @@ impl Exactness {
         self.spelled.push((row, at, raw.into()));
     }
 
-    pub fn restorer<'a>(&'a self, columns: &'a [Column], dialect: &'a Dialect) -> Restorer<'a> {
-        Restorer { short: &self.short, spelled: &self.spelled, columns, dialect, row: 0 }
-    }
-}
-
-impl Restorer<'_> {
-    /// The next row's line is the end of `out`, from `start` on.
-    pub fn restore(&mut self, out: &mut Vec<u8>, start: usize) {
-        let (row, dialect) = (self.row, self.dialect);
-        self.row += 1;
-        self.short = &self.short[self.short.iter().take_while(|(_, end, _)| *end <= row).count()..];
-        let spelled;
-        (spelled, self.spelled) = self.spelled.split_at(self.spelled.iter().take_while(|note| note.0 <= row).count());
-        if let Some(&(_, _, width)) = self.short.first().filter(|(first, ..)| *first <= row) {
-            let fields = dialect.split(&out[start..]);
-            let kept = width.checked_sub(1).and_then(|last| fields.span(0, last));
-            if let Some(kept) =
-                kept.filter(|_| fields.iter().skip(width).all(|raw| dialect.is_null(raw))).map(<[u8]>::len)
-            {
-                drop(fields);
-                out.truncate(start + kept);
-            }
+    /// Makes the line that a reader spelled for a row the one that was written. It is the end of `out`, from `start` on.
+    pub fn restore(&self, row: usize, columns: &[Column], dialect: &Dialect, out: &mut Vec<u8>, start: usize) {
+        let short = self.short.get(self.short.partition_point(|&(_, end, _)| end <= row));
+        let width = short.filter(|&&(first, ..)| first <= row).map(|&(.., width)| width);
+        if let Some(length) = width.and_then(|width| length_without_nulls(&out[start..], width, dialect)) {
+            out.truncate(start + length);
         }
-        for (_, at, written) in spelled {
-            let fields = dialect.split(&out[start..]);
-            let found = fields.get(*at).filter(|read| self.is_same_value(*at, written, read)).zip(fields.span(0, *at));
-            let span = found.map(|(read, through)| start + through.len() - read.len()..start + through.len());
-            drop(fields);
-            if let Some(span) = span {
+        let spelled = &self.spelled[self.spelled.partition_point(|note| note.0 < row)..];
+        for (_, at, written) in spelled.iter().take_while(|note| note.0 == row) {
+            let Some(span) = span_of_field(&out[start..], *at, dialect) else { continue };
+            let span = start + span.start..start + span.end;
+            if is_same_value(&columns[*at], written, &out[span.clone()], dialect) {
                 out.splice(span, written.iter().copied());
             }
         }
     }
+}
 
-    fn is_same_value(&self, at: usize, written: &[u8], read: &[u8]) -> bool {
-        let (column, fields) = (&self.columns[at], self.dialect.split(written));
-        let mut cells = Cells::new(column.clone(), Storage::of(&column.kind).unwrap_or(Storage::Text));
-        fields.count() == 1
-            && memchr::memchr2(b'\n', b'\r', written).is_none()
-            && cells.push(self.dialect.value(&fields, 0).as_deref()).is_some()
-            && cells.reads_back_as(read, true, self.dialect, &mut Vec::new())
-    }
+/// The length of a line's first `width` fields, if all others are NULL.
+fn length_without_nulls(line: &[u8], width: usize, dialect: &Dialect) -> Option<usize> {
+    let fields = dialect.split(line);
+    let kept = fields.span(0, width.checked_sub(1)?)?;
+    fields.iter().skip(width).all(|raw| dialect.is_null(raw)).then_some(kept.len())
+}
+
+fn span_of_field(line: &[u8], at: usize, dialect: &Dialect) -> Option<Range<usize>> {
+    let fields = dialect.split(line);
+    let end = fields.span(0, at)?.len();
+    Some(end - fields.get(at)?.len()..end)
+}
+
+fn is_same_value(column: &Column, written: &[u8], read: &[u8], dialect: &Dialect) -> bool {
+    let (mut cells, fields) = (Cells::new(column), dialect.split(written));
+    fields.count() == 1
+        && memchr::memchr2(b'\n', b'\r', written).is_none()
+        && cells.push(dialect.value(&fields, 0).as_deref()).is_some()
+        && cells.last_field(dialect, &mut Vec::new()) == read
 }

@@ -4,6 +4,7 @@ mod cells;
 mod exact;
 mod orc_writer;
 mod parquet_writer;
+mod reader;
 mod source;
 mod spell;
 
@@ -13,12 +14,12 @@ pub use parquet_writer::ParquetWriter;
 
 use self::cells::{Block, Storage};
 use self::exact::Exactness;
+use self::reader::Reader;
 use self::source::Source;
-use self::spell::Speller;
 use super::spool::Spool;
-use super::{Arrangement, Bytes, READER_THREAD, Text, damaged, limits};
+use super::{Arrangement, Bytes, READER_THREAD, Text, damaged};
 use crate::error::{Error, Result};
-use crate::model::{Column, Dialect, FileFormat, Schema};
+use crate::model::{Column, Dialect, FileFormat, Schema, lines};
 
 /// The file's own columns, and its rows. Reading may stop once there are `wanted` bytes of them.
 pub fn read(
@@ -28,37 +29,39 @@ pub fn read(
     wanted: usize,
     arrange: impl FnOnce(&[Column]) -> Result<Arrangement> + Send,
 ) -> Result<(Vec<Column>, Text)> {
-    let read = || {
+    catching_panics(format, || {
         let source = Source::open(format, stored)?;
-        limits::check_columns(source.columns.len())?;
-        let (arrangement, mut spool) = (arrange(&source.columns)?, Spool::new(stored.len()));
-        let is_as_written = arrangement.0.iter().copied().eq((0..source.columns.len()).map(Some));
-        let exactness = source.note.filter(|_| is_as_written).and_then(|note| Exactness::read(&note));
-        let (mut restorer, mut row_number) =
-            (exactness.as_ref().map(|note| note.restorer(&source.columns, dialect)), 0);
-        for arrays in source.batches {
-            let arrays = arrays?;
-            let speller = |index: usize| Speller::new(&arrays[index], &source.columns[index]);
-            let spellers: Vec<_> =
-                arrangement.0.iter().map(|index| index.map(speller).transpose()).collect::<Result<_>>()?;
-            for row in 0..arrays.first().map_or(0, |array| array.len()) {
-                let start = spool.buffer.len();
-                row_number += 1;
-                spell::write_line(&spellers, row, dialect, &mut spool.buffer).map_err(|cause| {
-                    Error::new(format!("in row {row_number}, {cause}"))
-                        .hint("keep files of one format in a table: this one is defined as text")
-                })?;
-                restorer.iter_mut().for_each(|restorer| restorer.restore(&mut spool.buffer, start));
-                spool.buffer.push(b'\n');
-                spool.drain()?;
-            }
-            if spool.size() >= wanted {
-                break;
-            }
+        let arrangement = arrange(&source.columns)?;
+        let (mut reader, mut spool) = (Reader::new(source, arrangement, dialect)?, Spool::new(stored.len()));
+        while spool.size() < wanted && reader.read_batch(&mut spool.buffer)? {
+            spool.drain()?;
         }
-        Ok((source.columns, Text::of_rows(spool.finish()?, Vec::new())))
-    };
-    // The readers trust a file's own sizes and offsets, and panic where those are wrong.
+        Ok((reader.columns, Text::of_rows(spool.finish()?, Vec::new())))
+    })
+}
+
+/// Whether a table's data file has a row of this key. Only the key's columns are decoded.
+pub fn has_key(format: FileFormat, name: &str, stored: &Bytes, schema: &Schema, key: &[u8]) -> Result<bool> {
+    catching_panics(format, || {
+        let source = Source::open(format, stored)?;
+        let arrangement = Arrangement::of(name, &source.columns, &schema.columns)?.only(&schema.key_at);
+        let (mut reader, mut text, mut found) = (Reader::new(source, arrangement, &schema.dialect)?, vec![], vec![]);
+        while reader.read_batch(&mut text)? {
+            for (_, line) in lines(&text) {
+                found.clear();
+                schema.push_key_of(line, &mut found);
+                if found == key {
+                    return Ok(true);
+                }
+            }
+            text.clear();
+        }
+        Ok(false)
+    })
+}
+
+/// The libraries trust a file's own sizes and offsets, and panic where those are wrong.
+fn catching_panics<T: Send>(format: FileFormat, read: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread::scope(|scope| {
         let reader = thread::Builder::new().name(READER_THREAD.into()).spawn_scoped(scope, read)?;
         reader.join().unwrap_or_else(|_| Err(damaged(name_of(format), "its parts do not fit together")))

@@ -1,22 +1,23 @@
 //! Writes an ORC file of one stripe, in the encodings that every Hive version reads.
 //! orc-rust's own writer has no decimal, varchar or char, and no place for metadata.
 
-use std::io::Write;
+use std::borrow::Cow;
 
-use flate2::Compression;
-use flate2::write::DeflateEncoder;
 use orc_rust::proto::stream::Kind as Stream;
 use orc_rust::proto::r#type::Kind;
 use orc_rust::proto::{self, CompressionKind};
 use prost::Message;
+use zlib_rs::{DeflateConfig, ReturnCode, Strategy};
 
-use super::cells::{Block, Cells, Storage};
+use super::cells::{Block, Cells, Storage, is_noise};
 use super::exact::NOTE;
 use crate::error::{Error, Result};
 use crate::model::ColumnType;
 
 const MAGIC: &str = "ORC";
 const COMPRESSION_BLOCK: usize = 256 << 10;
+/// The usual window, which zlib takes as a negative number to leave out its header.
+const NO_ZLIB_HEADER: i32 = -15;
 /// ORC counts seconds from 2015.
 const EPOCH: i128 = 1_420_070_400;
 /// The first whose files name their columns, which is what readers ask of this number.
@@ -25,9 +26,9 @@ const WRITER_VERSION: u32 = 4;
 pub fn write(block: &Block, note: Option<String>) -> Result<Vec<u8>> {
     let (mut file, mut streams) = (MAGIC.as_bytes().to_vec(), Vec::new());
     for (column, cells) in (1..).zip(&block.columns) {
-        let present = cells.present.contains(&false).then(|| (Stream::Present, bits(cells.present.iter().copied())));
+        let present = cells.present.contains(&false).then(|| (Stream::Present, bits(&cells.present).into()));
         for (kind, bytes) in present.into_iter().chain(streams_of(cells)?) {
-            let length = Some(compress(&bytes, &mut file)?);
+            let length = Some(compress(&bytes, &mut file));
             streams.push(proto::Stream { kind: Some(kind.into()), column: Some(column), length });
         }
     }
@@ -41,7 +42,7 @@ pub fn write(block: &Block, note: Option<String>) -> Result<Vec<u8>> {
         offset: header_length,
         index_length: Some(0),
         data_length,
-        footer_length: Some(compress(&stripe_footer.encode_to_vec(), &mut file)?),
+        footer_length: Some(compress(&stripe_footer.encode_to_vec(), &mut file)),
         number_of_rows,
         ..Default::default()
     };
@@ -71,7 +72,7 @@ pub fn write(block: &Block, note: Option<String>) -> Result<Vec<u8>> {
         ..Default::default()
     };
     let postscript = proto::PostScript {
-        footer_length: Some(compress(&footer.encode_to_vec(), &mut file)?),
+        footer_length: Some(compress(&footer.encode_to_vec(), &mut file)),
         compression: Some(CompressionKind::Zlib.into()),
         compression_block_size: Some(COMPRESSION_BLOCK as u64),
         version: vec![0, 12],
@@ -110,12 +111,13 @@ fn type_of(cells: &Cells) -> proto::Type {
     }
 }
 
-fn streams_of(cells: &Cells) -> Result<Vec<(Stream, Vec<u8>)>> {
+fn streams_of(cells: &Cells) -> Result<Vec<(Stream, Cow<'_, [u8]>)>> {
     let numbers = || cells.numbers.iter().copied();
-    let (data, second) = match (&cells.column.kind, cells.storage) {
-        (_, Storage::Boolean) => (bits(numbers().map(|number| number == 1)), None),
+    let (data, secondary) = match (&cells.column.kind, cells.storage) {
+        (_, Storage::Boolean) => (bits(&numbers().map(|number| number == 1).collect::<Vec<_>>()), None),
         (_, Storage::Text | Storage::Binary) => {
-            (cells.texts.clone(), Some((Stream::Length, integers(&cells.numbers, |length| length as u128))))
+            let lengths = integers(&cells.numbers, |length| length as u128);
+            return Ok(vec![(Stream::Data, Cow::Borrowed(&cells.texts)), (Stream::Length, lengths.into())]);
         }
         (ColumnType::Integer(8), _) => (bytes(&numbers().map(|number| number as u8).collect::<Vec<_>>()), None),
         (ColumnType::Float, _) => (numbers().flat_map(|bits| (bits as u32).to_le_bytes()).collect(), None),
@@ -123,15 +125,16 @@ fn streams_of(cells: &Cells) -> Result<Vec<(Stream, Vec<u8>)>> {
         (&ColumnType::Decimal { scale, .. }, _) => {
             let mut digits = Vec::new();
             numbers().for_each(|number| push_varint(zigzag(number), &mut digits));
-            (digits, Some((Stream::Secondary, integers(&vec![scale as i128; cells.numbers.len()], zigzag))))
+            (digits, Some(integers(&vec![scale as i128; cells.numbers.len()], zigzag)))
         }
         (ColumnType::Timestamp, _) => {
             let (seconds, nanos): (Vec<_>, Vec<_>) = numbers().map(seconds_and_nanos).collect::<Result<_>>()?;
-            (integers(&seconds, zigzag), Some((Stream::Secondary, integers(&nanos, |nanos| nanos as u128))))
+            (integers(&seconds, zigzag), Some(integers(&nanos, |nanos| nanos as u128)))
         }
         _ => (integers(&cells.numbers, zigzag), None),
     };
-    Ok(std::iter::once((Stream::Data, data)).chain(second).collect())
+    let secondary = secondary.map(|bytes| (Stream::Secondary, bytes.into()));
+    Ok([(Stream::Data, data.into())].into_iter().chain(secondary).collect())
 }
 
 /// Before 1970, ORC rounds the seconds towards zero. The low three bits of the nanoseconds count dropped zeros: none.
@@ -157,7 +160,7 @@ fn push_varint(mut number: u128, out: &mut Vec<u8>) {
 }
 
 /// Run-length encoding, version 1: up to 128 numbers as they are, or as the first and an even step.
-fn integers(numbers: &[i128], unsigned: fn(i128) -> u128) -> Vec<u8> {
+fn integers(numbers: &[i128], unsigned: impl Fn(i128) -> u128) -> Vec<u8> {
     let mut out = Vec::new();
     for group in numbers.chunks(128) {
         let step = group.get(2).and_then(|third| i8::try_from(third - group[1]).ok());
@@ -180,22 +183,23 @@ fn bytes(values: &[u8]) -> Vec<u8> {
         .collect()
 }
 
-fn bits(values: impl Iterator<Item = bool>) -> Vec<u8> {
+fn bits(values: &[bool]) -> Vec<u8> {
     let byte = |eight: &[bool]| eight.iter().enumerate().map(|(index, &bit)| u8::from(bit) << (7 - index)).sum();
-    bytes(&values.collect::<Vec<_>>().chunks(8).map(byte).collect::<Vec<_>>())
+    bytes(&values.chunks(8).map(byte).collect::<Vec<_>>())
 }
 
 /// Appends blocks, each after its length and whether it was left as it is. Returns how many bytes that took.
-fn compress(bytes: &[u8], out: &mut Vec<u8>) -> Result<u64> {
-    let start = out.len();
+fn compress(bytes: &[u8], out: &mut Vec<u8>) -> u64 {
+    let (start, mut buffer) = (out.len(), vec![0; zlib_rs::compress_bound(bytes.len().min(COMPRESSION_BLOCK))]);
     for block in bytes.chunks(COMPRESSION_BLOCK) {
-        let mut encoder = DeflateEncoder::new(Vec::new(), Compression::new(2));
-        encoder.write_all(block)?;
-        let packed = encoder.finish()?;
-        let is_original = packed.len() >= block.len();
-        let kept = if is_original { block } else { &packed };
+        // Searching hashes for repeats takes three times as long, and packs them worse.
+        let strategy = if is_noise(block) { Strategy::HuffmanOnly } else { Strategy::Default };
+        let config = DeflateConfig { level: 2, window_bits: NO_ZLIB_HEADER, strategy, ..Default::default() };
+        let (packed, outcome) = zlib_rs::compress_slice(&mut buffer, block, config);
+        let is_original = outcome != ReturnCode::Ok || packed.len() >= block.len();
+        let kept = if is_original { block } else { packed };
         out.extend_from_slice(&(kept.len() << 1 | usize::from(is_original)).to_le_bytes()[..3]);
         out.extend_from_slice(kept);
     }
-    Ok((out.len() - start) as u64)
+    (out.len() - start) as u64
 }

@@ -10,15 +10,17 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::Type;
+use parquet::schema::types::{ColumnPath, Type};
 
-use super::cells::{Block, Cells, Storage};
+use super::cells::{Block, Cells, Storage, is_noise};
 use super::exact::NOTE;
 use crate::error::{Error, Result};
 use crate::model::{Column, ColumnType, Dialect};
 
 /// An export starts a row group after this many bytes of lines.
 const ROW_GROUP: usize = 16 << 20;
+/// In bytes. A column with more distinct values, such as a key, gains little from a dictionary of them.
+const LARGEST_DICTIONARY: usize = 64 << 10;
 const NANOS_IN_DAY: i128 = 86_400_000_000_000;
 const JULIAN_DAY_OF_1970: i128 = 2_440_588;
 
@@ -75,9 +77,16 @@ fn start<W: Write + Send>(
 ) -> Result<SerializedFileWriter<W>> {
     let fields = block.columns.iter().map(|cells| type_of(cells, readers).map(Arc::new)).collect::<Result<_>>()?;
     let schema = Type::group_type_builder("hive_schema").with_fields(fields).build()?;
-    let properties = WriterProperties::builder()
+    let mut properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
+        .set_dictionary_page_size_limit(LARGEST_DICTIONARY)
         .set_key_value_metadata(note.map(|note| vec![KeyValue::new(NOTE.into(), note)]));
+    for cells in block.columns.iter().filter(|cells| is_noise(&cells.texts)) {
+        let path = ColumnPath::from(&*cells.column.name);
+        properties = properties
+            .set_column_compression(path.clone(), Compression::UNCOMPRESSED)
+            .set_column_dictionary_enabled(path, false);
+    }
     Ok(SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties.build()))?)
 }
 
@@ -154,7 +163,10 @@ fn write_column(writer: &mut ColumnWriter<'_>, cells: &Cells) -> Result<()> {
         }
         ColumnWriter::FixedLenByteArrayColumnWriter(to) => {
             let skipped = size_of::<i128>() - to.get_descriptor().type_length() as usize;
-            to.write_batch(&each(cells, |number| number.to_be_bytes()[skipped..].to_vec().into()), levels, None)
+            let digits = cells.numbers.iter().flat_map(|number| number.to_be_bytes().into_iter().skip(skipped));
+            let mut rest: bytes::Bytes = digits.collect();
+            let next = |_| ByteArray::from(rest.split_to(size_of::<i128>() - skipped)).into();
+            to.write_batch(&each(cells, next), levels, None)
         }
     }?;
     Ok(())

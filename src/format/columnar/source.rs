@@ -1,46 +1,62 @@
 //! An ORC or Parquet file as batches of Arrow arrays.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Decimal128Array};
 use arrow::datatypes::{DataType, Field, Schema, TimeUnit, TimestampMicrosecondType, TimestampNanosecondType};
 use orc_rust::ArrowReaderBuilder;
+use orc_rust::projection::ProjectionMask as OrcProjection;
 use orc_rust::schema::DataType as OrcType;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::basic::{Compression, Type as PhysicalType};
 
 use super::exact::NOTE;
 use crate::error::{Error, Result};
-use crate::format::{Bytes, damaged};
+use crate::format::{Bytes, damaged, limits};
 use crate::model::{Column, ColumnType, FileFormat};
 
-const BATCH_ROWS: usize = 2048;
+/// A batch has about this many values, so that it stays in a core's cache.
+const BATCH_VALUES: usize = 16 << 10;
 /// Nanoseconds in 64 bits end in 2262, long before an open version does. So timestamps come as these.
 const WIDE_NANOS: DataType = DataType::Decimal128(38, 9);
+
+pub type Batches = Box<dyn Iterator<Item = Result<Vec<ArrayRef>>>>;
 
 pub struct Source {
     pub columns: Vec<Column>,
     /// What lalian noted in a file that it wrote.
     pub note: Option<Vec<u8>>,
-    pub batches: Box<dyn Iterator<Item = Result<Vec<ArrayRef>>>>,
+    file: File,
+}
+
+enum File {
+    Orc(ArrowReaderBuilder<bytes::Bytes>),
+    Parquet(bytes::Bytes, ArrowReaderMetadata),
 }
 
 impl Source {
     pub fn open(format: FileFormat, stored: &Bytes) -> Result<Self> {
         let bytes = bytes::Bytes::from_owner(stored.clone());
-        if format == FileFormat::Orc { Self::orc(bytes) } else { Self::parquet(bytes) }
+        let source = if format == FileFormat::Orc { Self::orc(bytes) } else { Self::parquet(bytes) }?;
+        limits::check_columns(source.columns.len())?;
+        Ok(source)
+    }
+
+    /// The columns at these positions, which are in order.
+    pub fn batches(self, chosen: &[usize]) -> Result<Batches> {
+        let rows = (BATCH_VALUES / chosen.len().max(1)).max(64);
+        match self.file {
+            File::Orc(builder) => Ok(orc_batches(builder, chosen, rows)),
+            File::Parquet(bytes, metadata) => parquet_batches(&bytes, metadata, chosen, rows),
+        }
     }
 
     fn orc(bytes: bytes::Bytes) -> Result<Self> {
-        let builder = ArrowReaderBuilder::try_new(bytes).map_err(|error| damaged("ORC", error))?;
-        let (metadata, schema) = (builder.file_metadata(), builder.schema());
-        let mut columns = columns_of(&schema);
-        if columns
-            .first()
-            .zip(columns.get(1))
-            .is_some_and(|(a, b)| a.name == "operation" && b.name == "originalTransaction")
-        {
+        let builder = ArrowReaderBuilder::try_new(bytes).map_err(damaged_orc)?;
+        let (metadata, mut columns) = (builder.file_metadata(), columns_of(&builder.schema()));
+        if columns.iter().map(|column| &column.name).take(2).eq(["operation", "originalTransaction"]) {
             return Err(Error::new("this file is of a transactional (ACID) Hive table, and holds no plain rows")
                 .hint("copy it to a table that is not transactional, with CREATE EXTERNAL TABLE … AS SELECT"));
         }
@@ -51,54 +67,71 @@ impl Source {
                 _ => {}
             }
         }
-        let note = metadata.user_custom_metadata().get(NOTE).cloned();
-        let schema = retyped(&schema, |_, kind| matches!(kind, DataType::Timestamp(..)).then_some(WIDE_NANOS));
-        let reader = builder.with_schema(schema).with_batch_size(BATCH_ROWS).build();
-        let batches = reader.map(|batch| Ok(batch.map_err(|error| damaged("ORC", error))?.columns().to_vec()));
-        Ok(Self { columns, note, batches: Box::new(batches) })
+        Ok(Self { columns, note: metadata.user_custom_metadata().get(NOTE).cloned(), file: File::Orc(builder) })
     }
 
     fn parquet(bytes: bytes::Bytes) -> Result<Self> {
-        fn failed(error: impl std::fmt::Display) -> Error {
-            damaged("Parquet", error)
-        }
-        let open = |options| {
-            let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(bytes.clone(), options);
-            builder.map(|builder| builder.with_batch_size(BATCH_ROWS)).map_err(failed)
-        };
-        let builder = open(ArrowReaderOptions::new().with_skip_arrow_metadata(true))?;
-        let mut chunks = builder.metadata().row_groups().iter().flat_map(|group| group.columns());
+        let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+        let metadata = ArrowReaderMetadata::load(&bytes, options).map_err(damaged_parquet)?;
+        let mut chunks = metadata.metadata().row_groups().iter().flat_map(|group| group.columns());
         if chunks.any(|chunk| matches!(chunk.compression(), Compression::BROTLI(_) | Compression::LZO)) {
             return Err(Error::new("this Parquet file is compressed with Brotli or LZO, which lalian does not read")
                 .hint("write it again with Snappy, gzip, zstd or LZ4"));
         }
-        let columns = columns_of(builder.schema());
-        let pairs = builder.metadata().file_metadata().key_value_metadata().into_iter().flatten();
+        let pairs = metadata.metadata().file_metadata().key_value_metadata().into_iter().flatten();
         let note = pairs.filter(|pair| pair.key == NOTE).find_map(|pair| pair.value.clone()).map(String::into_bytes);
-
-        // Hive's timestamps are read twice: microseconds reach any year, and nanoseconds have the last digits.
-        let fields = builder.parquet_schema().root_schema().get_fields();
-        let is_int96 = |&at: &usize| fields[at].is_primitive() && fields[at].get_physical_type() == PhysicalType::INT96;
-        let int96: Vec<usize> = (0..fields.len()).filter(is_int96).collect();
-        let mut coarse = None;
-        if !int96.is_empty() {
-            let micros = |at, _: &_| int96.contains(&at).then_some(DataType::Timestamp(TimeUnit::Microsecond, None));
-            let only = ProjectionMask::roots(builder.parquet_schema(), int96.iter().copied());
-            let again = open(ArrowReaderOptions::new().with_schema(retyped(builder.schema(), micros)))?;
-            coarse = Some(again.with_projection(only).build().map_err(failed)?);
-        }
-        let batches = builder.build().map_err(failed)?.map(move |batch| {
-            let mut arrays = batch.map_err(failed)?.columns().to_vec();
-            if let Some(micros) = coarse.as_mut().and_then(Iterator::next).transpose().map_err(failed)? {
-                int96
-                    .iter()
-                    .zip(micros.columns())
-                    .for_each(|(&at, micros)| arrays[at] = wide_nanos(micros, &arrays[at]));
-            }
-            Ok(arrays)
-        });
-        Ok(Self { columns, note, batches: Box::new(batches) })
+        Ok(Self { columns: columns_of(metadata.schema()), note, file: File::Parquet(bytes, metadata) })
     }
+}
+
+fn damaged_orc(cause: impl Display) -> Error {
+    damaged("ORC", cause)
+}
+
+fn damaged_parquet(cause: impl Display) -> Error {
+    damaged("Parquet", cause)
+}
+
+fn orc_batches(builder: ArrowReaderBuilder<bytes::Bytes>, chosen: &[usize], rows: usize) -> Batches {
+    let root = builder.file_metadata().root_data_type();
+    let projection =
+        OrcProjection::roots(root, chosen.iter().map(|&at| root.children()[at].data_type().column_index()));
+    let builder = builder.with_projection(projection).with_batch_size(rows);
+    let schema = retyped(&builder.schema(), |_, kind| matches!(kind, DataType::Timestamp(..)).then_some(WIDE_NANOS));
+    Box::new(builder.with_schema(schema).build().map(|batch| Ok(batch.map_err(damaged_orc)?.columns().to_vec())))
+}
+
+fn parquet_batches(
+    bytes: &bytes::Bytes,
+    metadata: ArrowReaderMetadata,
+    chosen: &[usize],
+    rows: usize,
+) -> Result<Batches> {
+    let read = |metadata: ArrowReaderMetadata, columns: &[usize]| {
+        let projection = ProjectionMask::roots(metadata.parquet_schema(), columns.iter().copied());
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(bytes.clone(), metadata);
+        builder.with_projection(projection).with_batch_size(rows).build().map_err(damaged_parquet)
+    };
+    // Hive's timestamps are read twice: microseconds reach any year, and nanoseconds have the last digits.
+    let fields = metadata.parquet_schema().root_schema().get_fields();
+    let is_int96 = |at: usize| fields[at].is_primitive() && fields[at].get_physical_type() == PhysicalType::INT96;
+    let (slots, int96): (Vec<usize>, Vec<usize>) = (0..).zip(chosen).filter(|(_, at)| is_int96(**at)).unzip();
+    let mut coarse = None;
+    if !int96.is_empty() {
+        let micros = |at, _: &_| is_int96(at).then_some(DataType::Timestamp(TimeUnit::Microsecond, None));
+        let options = ArrowReaderOptions::new().with_schema(retyped(metadata.schema(), micros));
+        let in_micros = ArrowReaderMetadata::try_new(metadata.metadata().clone(), options).map_err(damaged_parquet)?;
+        coarse = Some(read(in_micros, &int96)?);
+    }
+    Ok(Box::new(read(metadata, chosen)?.map(move |batch| {
+        let mut arrays = batch.map_err(damaged_parquet)?.columns().to_vec();
+        if let Some(micros) = coarse.as_mut().and_then(Iterator::next).transpose().map_err(damaged_parquet)? {
+            for (&slot, micros) in slots.iter().zip(micros.columns()) {
+                arrays[slot] = wide_nanos(micros, &arrays[slot]);
+            }
+        }
+        Ok(arrays)
+    })))
 }
 
 fn wide_nanos(micros: &ArrayRef, wrapped_nanos: &ArrayRef) -> ArrayRef {

@@ -3,7 +3,7 @@
 use std::fs;
 
 use lalian::format::{self, ParquetWriter};
-use lalian::model::{Column, ColumnType, Definition, FileFormat, Layout, Moment, Schema};
+use lalian::model::{Column, ColumnType, Definition, Dialect, FileFormat, Layout, Moment, Schema};
 
 use crate::support::{Sandbox, files_below, fixture};
 
@@ -55,6 +55,47 @@ fn any_lines_read_back_exactly() {
         let read = format::read_rows("000000_0", &stored, &schema).unwrap();
         assert_eq!(String::from_utf8_lossy(&read), text, "{format:?}");
         assert_eq!(format::describe("000000_0", &stored).unwrap().format, format);
+    }
+}
+
+#[test]
+fn a_key_is_looked_for_in_its_own_columns_alone() {
+    for format in [FileFormat::Orc, FileFormat::Parquet] {
+        let definition = schema(format, "string timestamp double bigint timestamp").definition().clone();
+        let schema = Schema::new(Definition { key: vec!["c4".into(), "c3".into()], ..definition }).unwrap();
+        let time = |n: i64| format!("{} 10:00:00.000000001", Moment::from_day_number(n * 100));
+        let text: String = (0..9000).map(|n| format!("x\t\\N\t1.5\t{n:03}\t{}\t2019-02-01\t\\N\n", time(n))).collect();
+        let stored = format::write_rows(text.as_bytes(), &schema).unwrap().0.to_vec().into();
+        let lacks = |day, id| format::lacks_key("f", &stored, &schema, &schema.key_from(&[&*time(day), id]).unwrap());
+        assert_eq!(
+            [lacks(7, "7"), lacks(8999, "8999"), lacks(7, "8"), lacks(9000, "9000")],
+            [false, false, true, true]
+        );
+        assert!(!format::lacks_key("f", &stored[..stored.len() / 2].to_vec().into(), &schema, b"k"));
+    }
+}
+
+#[test]
+fn hashes_are_packed_and_read_back() {
+    let mut random = fastrand::Rng::with_seed(14);
+    let text: String = (0..20_000).map(|n| format!("{n}\t{:032x}\t2019-02-01\t\\N\n", random.u128(..))).collect();
+    for (format, most_per_row) in [(FileFormat::Orc, 18), (FileFormat::Parquet, 44)] {
+        let schema = schema(format, "bigint string");
+        let stored = format::write_rows(text.as_bytes(), &schema).unwrap().0.to_vec();
+        assert!(stored.len() < 20_000 * most_per_row, "{format:?} takes {}", stored.len());
+        assert!(*format::read_rows("f", &stored.into(), &schema).unwrap() == *text.as_bytes());
+    }
+}
+
+#[test]
+fn a_text_table_refuses_a_value_that_its_dialect_cannot_hold() {
+    let columnar = schema(FileFormat::Parquet, "string");
+    let plain = Schema::new(Definition { dialect: Dialect::plain(b'\t'), ..columnar.definition().clone() }).unwrap();
+    for (field, cause) in [("a\\\tb", "has the table's delimiter"), (r"\\N", "is the table's NULL marker")] {
+        let text = "k\t2019-02-01\t\\N\n".repeat(9000) + field + "\n";
+        let stored = format::write_rows(text.as_bytes(), &columnar).unwrap().0.to_vec().into();
+        let error = format::read_rows("f", &stored, &plain).unwrap_err();
+        assert!(error.message().starts_with(&format!("in row 9001, column c0 {cause}")), "{error}");
     }
 }
 
