@@ -20,10 +20,11 @@ impl Table {
         let key = schema.key_from(values)?;
         let finder = Finder::new(&self.text_in_every_row(values)).into_owned();
         let search_file = |id: FileId| -> Result<Vec<Row<'_>>> {
-            if let Some(record) = record_of(id) {
-                if key < record.first || key > record.last {
-                    return Ok(Vec::new());
-                }
+            let record = record_of(id);
+            if record.is_some_and(|record| key < record.first || key > record.last) || self.lacks_key(id, &key) {
+                return Ok(Vec::new());
+            }
+            if record.is_some() {
                 return Ok(self.rows_in(id, Seeker::new(schema, self.text(id)?).span_of(&key))?.collect());
             }
             let text = self.text(id)?;

@@ -202,6 +202,12 @@ impl Table {
             .map_err(Error::clone)
     }
 
+    /// True only of a file that has no row of this key, where that is quicker to learn than its text.
+    pub(super) fn lacks_key(&self, id: FileId, key: &[u8]) -> bool {
+        let DataFile { stored, text, .. } = &self.files[id];
+        text.get().is_none() && format::lacks_key(&stored.path, &stored.bytes, &self.schema, key)
+    }
+
     pub fn path_of(&self, id: FileId) -> PathBuf {
         if self.root.is_file() { self.root.clone() } else { self.root.join(&self.files[id].stored.path) }
     }
