@@ -81,8 +81,11 @@ pub fn export(
     let may_copy = which != Which::All && data_comes_first && (*delimiter, &**null) == (b'\t', r"\N");
     let visit = |encoder: &mut Encoder<'_>, doubts: &mut Doubts, chain: &Chain<'_>| {
         let has_problem = || !auditor.problems(chain).is_empty();
+        let mut key_matches = None;
         let mut offer = |shown: &Version<'_>| {
-            let matches = filter.matches(schema, &Subject { chain, shown, moment, has_problem: &has_problem });
+            let subject = Subject { chain, shown, moment, has_problem: &has_problem };
+            let matches = filter.matches_version(schema, &subject)
+                && *key_matches.get_or_insert_with(|| filter.matches_key(schema, &subject));
             if matches && !(may_copy && copy_data(schema, shown, encoder)) {
                 encoder.row(cells(table, shown, which == Which::All));
             }
