@@ -152,18 +152,11 @@ impl ExtractArgs {
     /// `source` chooses the table, if the DDL has several.
     pub fn options(self, source: Option<&Path>) -> Result<ReadOptions> {
         let Self { encoding, delimiter, header, dates: day_first, decimal: decimal_mark, source_ddl } = self;
-        let ddl = source_ddl.map(|path| Ddl::read(&path, source.unwrap_or(Path::new("")))).transpose()?;
-        let (dialect, columns) = ddl.map(|ddl| (ddl.dialect, ddl.columns)).unzip();
-        Ok(ReadOptions {
-            encoding,
-            delimiter,
-            header,
-            day_first,
-            decimal_mark,
-            dialect,
-            columns,
-            ..ReadOptions::default()
-        })
+        let given = ReadOptions { encoding, delimiter, header, day_first, decimal_mark, ..ReadOptions::default() };
+        match source_ddl {
+            Some(path) => Ddl::read(&path, source.unwrap_or(Path::new("")))?.read_options(given),
+            None => Ok(given),
+        }
     }
 }
 

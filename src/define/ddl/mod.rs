@@ -6,6 +6,7 @@ use std::path::Path;
 
 use self::statement::{Statement, statements};
 use crate::error::{AtPath, Error, Result};
+use crate::extract::ReadOptions;
 use crate::model::{Column, Dialect, FileFormat};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,11 +17,11 @@ pub struct Ddl {
     pub partitions: Vec<String>,
     pub format: FileFormat,
     pub dialect: Dialect,
-    /// Whether Hive skips lines at the start of each text file.
-    pub has_header: bool,
+    /// How many lines Hive skips at the start of each text file, and at its end.
+    header_lines: usize,
+    footer_lines: usize,
     /// That of the text files, unless it is UTF-8.
-    pub encoding: Option<String>,
-    has_footer: bool,
+    encoding: Option<String>,
     is_bucketed: bool,
 }
 
@@ -55,7 +56,7 @@ impl Ddl {
         }
         let format = formats.first().copied().unwrap_or_default();
         let of_text = |name| statement.property(name).filter(|_| format == FileFormat::Text);
-        let skips_lines = |name| of_text(name).is_some_and(|count| count.trim() != "0");
+        let count = |name| of_text(name).and_then(|count| count.trim().parse().ok()).unwrap_or(0);
         let is_utf8 = |label: &str| encoding_rs::Encoding::for_label(label.as_bytes()) == Some(encoding_rs::UTF_8);
         // Spark's own tables list their partition keys among the columns.
         let stored = statement.columns.iter().filter(|(name, _)| !statement.partitions.contains(&name.to_lowercase()));
@@ -64,16 +65,31 @@ impl Ddl {
             partitions: statement.partitions.clone(),
             format,
             dialect: dialect_of(statement),
-            has_header: skips_lines("skip.header.line.count"),
+            header_lines: count("skip.header.line.count"),
+            footer_lines: count("skip.footer.line.count"),
             encoding: of_text("serialization.encoding").filter(|label| !is_utf8(label)).map(Into::into),
-            has_footer: skips_lines("skip.footer.line.count"),
             is_bucketed: statement.is_bucketed,
+        })
+    }
+
+    /// How to read a source that has this DDL. What the user has `given` comes first.
+    pub fn read_options(self, given: ReadOptions) -> Result<ReadOptions> {
+        if self.header_lines > 1 && given.header.is_none() {
+            return Err(Error::new(format!("the source's DDL has {} lines of header", self.header_lines))
+                .hint("add `--header yes` if the last of them names the columns; otherwise remove all but that one"));
+        }
+        Ok(ReadOptions {
+            header: given.header.or((self.header_lines > 0).then_some(true)),
+            encoding: given.encoding.or(self.encoding),
+            dialect: Some(self.dialect),
+            columns: Some(self.columns),
+            ..given
         })
     }
 
     /// Refuses a table in which Hive would misread the files that lalian writes.
     pub(super) fn check_writable(&self) -> Result<()> {
-        let (cause, hint) = if self.has_header || self.has_footer {
+        let (cause, hint) = if self.header_lines > 0 || self.footer_lines > 0 {
             (
                 "Hive would skip the first or the last rows of each file that lalian wrote",
                 "copy the rows to a table with no skip.header.line.count or skip.footer.line.count",

@@ -161,6 +161,18 @@ fn an_option_settles_what_has_two_readings() {
 }
 
 #[test]
+fn a_staging_tables_ddl_says_that_it_has_a_header_and_in_which_encoding() {
+    let sandbox = with_table("id,v");
+    let properties = "'field.delim'='\\t', 'skip.header.line.count'='1', 'serialization.encoding'='GBK'";
+    sandbox.write("s.sql", format!("create table s (v string, id string) tblproperties ({properties})"));
+    sandbox.write("s/0", encoding_rs::GBK.encode("值\t编号\n订单\t1\n").0);
+    sandbox.ok("merge t s --date 2019-03-01 --source-ddl s.sql");
+    assert_eq!(sandbox.rows("export t"), ["1 订单"]);
+    sandbox.write("s.sql", "create table s (id string, v string) tblproperties ('skip.header.line.count'='2')");
+    sandbox.refused("merge t s --date 2019-03-02 --source-ddl s.sql", &["2 lines of header", "--header yes"]);
+}
+
+#[test]
 fn a_staging_tables_ddl_gives_its_escapes_and_its_columns() {
     let sandbox = with_table("tail,id:int");
     sandbox.copy_fixture("hive/text_special_escaped_crlf", "s");
