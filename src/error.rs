@@ -55,7 +55,7 @@ impl Error {
         if self.0.place.is_some() { self } else { self.at(place) }
     }
 
-    /// Says what to do next.
+    /// Says what to do next. In a `lalian COMMAND TABLE`, the faces put the table's path in place of `TABLE`.
     pub fn hint(mut self, hint: impl Display) -> Self {
         self.0.hint = Some(hint.to_string());
         self
@@ -74,6 +74,10 @@ impl Error {
 
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
+    }
+
+    pub fn is_at(&self, path: &Path) -> bool {
+        self.0.place.as_ref().is_some_and(|place| Path::new(place) == path)
     }
 
     pub fn message(&self) -> &str {
@@ -106,9 +110,18 @@ impl From<io::Error> for Error {
                 "check the permissions, or work on a copy"
             }
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "free some space and run it again",
-            _ => return Self::new(error),
+            io::ErrorKind::IsADirectory => "name a file",
+            io::ErrorKind::NotADirectory => "name a directory",
+            io::ErrorKind::AlreadyExists => "give another name, or move what is in the way",
+            io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof => {
+                "check that the file is whole, and of the kind that its name says"
+            }
+            io::ErrorKind::OutOfMemory => "free some memory and run it again",
+            _ => "check that the file can be read and written, and run it again",
         };
-        Self::new(error).hint(hint)
+        // The number adds nothing to the system's words.
+        let text = error.to_string();
+        Self::new(text.split_once(" (os error").map_or(&*text, |(words, _)| words)).hint(hint)
     }
 }
 
@@ -122,18 +135,25 @@ impl<T> AtPath<T> for io::Result<T> {
         self.map_err(|error| {
             let meant = (error.kind() == io::ErrorKind::NotFound).then(|| path_meant(path)).flatten();
             let error = Error::from(error).at(path.display());
-            meant.into_iter().fold(error, |error, meant| error.hint(format!("did you mean `{}`?", meant.display())))
+            match meant {
+                Some(meant) => error.hint(format!("did you mean `{}`?", meant.display())),
+                None => error,
+            }
         })
     }
 }
 
-fn nearest<'a>(name: &str, known: &'a [String]) -> Option<&'a String> {
-    let likeness = |other: &String| strsim::jaro(&name.to_lowercase(), &other.to_lowercase());
-    known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|nearest| likeness(nearest) > 0.8)
+/// The name that is spelled most like this one or, failing that, the only one that has it as a part.
+pub fn nearest<'a>(name: &str, known: &'a [String]) -> Option<&'a String> {
+    let name = name.to_lowercase();
+    let likeness = |other: &String| strsim::jaro(&name, &other.to_lowercase());
+    let alike = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|other| likeness(other) > 0.8);
+    let longer: Vec<_> = known.iter().filter(|other| other.to_lowercase().contains(&name)).collect();
+    alike.or_else(|| (name.len() >= 3 && longer.len() == 1).then(|| longer[0]))
 }
 
 /// The path with its first missing part replaced by the nearest name there, or `db.table` as Hive stores it.
-fn path_meant(path: &Path) -> Option<PathBuf> {
+pub fn path_meant(path: &Path) -> Option<PathBuf> {
     let missing = path.ancestors().take_while(|part| !part.as_os_str().is_empty() && !part.exists()).last()?;
     let (name, directory) = (missing.file_name()?.to_str()?, missing.parent()?);
     let in_database =

@@ -1,6 +1,13 @@
 //! Small pieces of English, and users' text made safe to show.
 
 use std::borrow::Cow;
+use std::path::Path;
+
+use crate::error::Error;
+
+pub const WRONG_KEY: &str = "most keys have several open versions, so the key is probably not the first column alone";
+pub const CUT_SHORT: &str =
+    "a commit was cut short. This is the whole table, but other tools may misread it until the next run";
 
 /// `1234567` as `1,234,567`.
 pub fn grouped(number: u64) -> String {
@@ -23,6 +30,60 @@ pub fn counted(number: u64, noun: &str) -> String {
         _ => "s",
     };
     format!("{} {noun}{ending}", grouped(number))
+}
+
+/// `12 kB`, in the largest unit of which there are two.
+pub fn size(bytes: u64) -> String {
+    let units = [(1_000_000_000, "GB"), (1_000_000, "MB"), (1_000, "kB")];
+    let (unit, name) = units.into_iter().find(|&(unit, _)| bytes >= 2 * unit).unwrap_or((1, "B"));
+    format!("{} {name}", grouped(bytes / unit))
+}
+
+/// A length of time in its largest unit, such as `3 days`.
+pub fn duration(micros: i64) -> String {
+    let seconds = micros.unsigned_abs() / 1_000_000;
+    match seconds {
+        _ if micros == 0 => counted(0, "day"),
+        86_400.. => counted(seconds / 86_400, "day"),
+        3_600.. => counted(seconds / 3_600, "hour"),
+        60.. => counted(seconds / 60, "minute"),
+        _ => counted(seconds, "second"),
+    }
+}
+
+/// The first few items, and how many others there are.
+pub fn some_of(items: &[String], most: usize) -> String {
+    match items.split_at_checked(most) {
+        Some((first, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", first.join(", "), grouped(rest.len() as u64))
+        }
+        _ => items.join(", "),
+    }
+}
+
+/// Text that a shell reads as one word, and runs no part of.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-./,:=+@".contains(c));
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+pub fn shell_path(path: &Path) -> String {
+    shell_word(&path.to_string_lossy())
+}
+
+/// The error, with commands in its hint that can be pasted into a shell.
+pub fn for_table(error: &Error, table: &Path) -> Error {
+    let Some(hint) = error.next_step() else { return error.clone() };
+    let fill = |piece: &str| match piece.splitn(4, ' ').collect::<Vec<_>>()[..] {
+        ["lalian", _, "TABLE", ..] => piece.replacen("TABLE", &shell_path(table), 1),
+        _ => piece.to_owned(),
+    };
+    error.clone().hint(hint.split('`').map(fill).collect::<Vec<_>>().join("`"))
+}
+
+/// What a run found that another tool had done.
+pub fn outside_change(change: &str) -> String {
+    format!("another tool had {change}; the run took the rows as they were")
 }
 
 /// Text with every character that would steer a terminal spelled out instead.
@@ -50,6 +111,15 @@ pub fn key_label(key: &[Option<String>]) -> String {
     key.iter().map(|value| value.as_deref().unwrap_or("NULL")).collect::<Vec<_>>().join(", ")
 }
 
+/// A value in a line of text, where NULL, empty text and the text `NULL` must all look different.
+pub fn shown_value(value: Option<&str>) -> String {
+    match value {
+        None => "NULL".into(),
+        Some(text @ ("" | "NULL")) => format!("\"{text}\""),
+        Some(text) => visible(text).into_owned(),
+    }
+}
+
 /// A value for a message: in backticks, visible, and cut to a readable length.
 pub fn quoted(value: &[u8]) -> String {
     const LONGEST: usize = 60;
@@ -69,6 +139,15 @@ mod tests {
         assert_eq!(counted(1, "row"), "1 row");
         assert_eq!(counted(1_234_567, "batch"), "1,234,567 batches");
         assert_eq!(grouped(100), "100");
+        assert_eq!([1_999, 15_400].map(size), ["1,999 B", "15 kB"]);
+        assert_eq!([0, 1, 7_200_000_000].map(duration), ["0 days", "0 seconds", "2 hours"]);
+    }
+
+    #[test]
+    fn a_shell_reads_any_text_as_one_word() {
+        for text in ["ods.db/订单", "", "a b", "it's $(rm x) `y` \\ *"] {
+            assert_eq!(shlex::split(&shell_word(text)).unwrap(), [text]);
+        }
     }
 
     #[test]

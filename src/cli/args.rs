@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::console::Console;
+use crate::audit::Kind;
 use crate::define::{self, Ddl, Options};
 use crate::error::{Error, Result};
 use crate::extract::ReadOptions;
 use crate::model::{Ends, Mode, Moment};
 use crate::output::{Encoding, Format};
+use crate::query::browse::ensure_read_whole;
 use crate::spark::engine::Spark;
 use crate::store::{OWN_DIRECTORY, Table, Writer};
+use crate::wording::{CUT_SHORT, shell_path, shell_word};
 
 /// A parser for one of a few words.
 pub fn one_of<T: Copy + Send + Sync + 'static>(
@@ -24,7 +27,12 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
 pub const FORMATS: &[(&str, Format)] =
     &[("table", Format::Table), ("tsv", Format::Tsv), ("csv", Format::Csv), ("json", Format::Json)];
 pub const MODES: &[(&str, Mode)] = &[("incremental", Mode::Incremental), ("full", Mode::Full)];
-pub const ENDS: &[(&str, Ends)] = &[("exclusive", Ends::Exclusive), ("inclusive", Ends::Inclusive)];
+const ENDS: &[(&str, Ends)] = &[("exclusive", Ends::Exclusive), ("inclusive", Ends::Inclusive)];
+
+pub fn kinds() -> impl TypedValueParser<Value = Kind> {
+    PossibleValuesParser::new(Kind::ALL.map(Kind::name))
+        .map(|word| Kind::ALL.into_iter().find(|kind| kind.name() == word).expect("clap has checked the word"))
+}
 
 pub fn date(text: &str) -> Result<Moment> {
     match text.parse::<Moment>()? {
@@ -89,12 +97,24 @@ impl TableArgs {
         Options { key, start, end, ends, ddl, ..Options::default() }
     }
 
+    /// The flags that were given, each after a space, so that a suggested command reads the table in the same way.
+    pub fn as_typed(&self) -> String {
+        let flags = [
+            ("key", self.key.as_ref().map(|columns| shell_word(&columns.join(",")))),
+            ("start", self.start.as_deref().map(shell_word)),
+            ("end", self.end.as_deref().map(shell_word)),
+            ("ends", self.ends.map(|ends| ends.to_string())),
+            ("ddl", self.ddl.as_deref().map(shell_path)),
+        ];
+        flags.into_iter().filter_map(|(name, value)| Some(format!(" --{name} {}", value?))).collect()
+    }
+
     /// Opens a table to read it, and says what was assumed.
     pub fn open(self, root: &Path, console: &Console) -> Result<Table> {
         let opened = define::open(root, &self.options())?;
-        opened.assumed.iter().for_each(|assumption| console.say(format!("assumed: {assumption}")));
+        console.tell_assumed(&opened.assumed);
         if opened.table.is_interrupted() {
-            console.warn("a commit was cut short. These results are whole, but other tools may misread the table until the next merge or `lalian compact`");
+            console.warn(format!("{CUT_SHORT}, such as `{}`", console.command("compact")));
         }
         Ok(opened.table)
     }
@@ -106,21 +126,13 @@ impl TableArgs {
         purpose: Option<&str>,
         console: &Console,
     ) -> Result<(Table, Option<Writer>)> {
+        let Some(purpose) = purpose else { return Ok((self.open(root, console)?, None)) };
         // A table without a definition is read first, so that a wrong path is left untouched.
-        let locked = purpose
-            .filter(|_| root.join(OWN_DIRECTORY).is_dir())
-            .map(|purpose| Writer::lock(root, purpose))
-            .transpose()?;
+        let locked = root.join(OWN_DIRECTORY).is_dir().then(|| Writer::lock(root, purpose)).transpose()?;
         let table = self.open(root, console)?;
-        if purpose.is_some() && table.root() != root {
-            return Err(Error::new(
-                "only one partition of this directory is read as the table, so it cannot be changed",
-            )
-            .at(root.display())
-            .hint(format!("name that partition: {}", table.root().display())));
-        }
-        let writer = locked.map(Ok).or_else(|| purpose.map(|purpose| Writer::lock(root, purpose))).transpose()?;
-        Ok((table, writer))
+        ensure_read_whole(&table, root)?;
+        let writer = locked.map_or_else(|| Writer::lock(root, purpose), Ok)?;
+        Ok((table, Some(writer)))
     }
 }
 
@@ -135,13 +147,13 @@ pub struct ExtractArgs {
     #[arg(long, value_name = "C", value_parser = delimiter)]
     delimiter: Option<u8>,
     /// Whether the first line is a header [default: yes if it names the table's columns]
-    #[arg(long, value_parser = one_of(&[("yes", true), ("no", false)]))]
+    #[arg(long, value_name = "ANSWER", value_parser = one_of(&[("yes", true), ("no", false)]))]
     header: Option<bool>,
     /// The order of day and month in dates such as 01/02/2019
-    #[arg(long, value_parser = one_of(&[("dmy", true), ("mdy", false)]))]
+    #[arg(long, value_name = "ORDER", value_parser = one_of(&[("dmy", true), ("mdy", false)]))]
     dates: Option<bool>,
     /// The decimal mark in numbers such as 1,234
-    #[arg(long, value_parser = one_of(&[("point", b'.'), ("comma", b',')]))]
+    #[arg(long, value_name = "MARK", value_parser = one_of(&[("point", b'.'), ("comma", b',')]))]
     decimal: Option<u8>,
     /// A file with the CREATE TABLE of a headerless extract: its columns, delimiter, escapes and NULL
     #[arg(long, value_name = "FILE")]

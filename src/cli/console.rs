@@ -1,59 +1,61 @@
 //! Standard output for results; standard error for messages and progress; and Ctrl-C.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::OnceLock;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use super::bar::Bar;
 use crate::error::{Error, Result};
 use crate::progress::Progress;
+use crate::query::export::Doubts;
 use crate::store::{Committed, Table};
-use crate::wording::{counted, visible};
+use crate::wording::{counted, for_table, outside_change, shell_path, visible};
 
 pub const INTERRUPTED: u8 = 130;
 /// Work that ends sooner shows no bar.
 const BAR_DELAY: Duration = Duration::from_millis(250);
+const BAR_TICK: Duration = Duration::from_millis(80);
 /// How long interrupted work has to clear up after itself. It may be stuck on a pipe.
 const GRACE: Duration = Duration::from_secs(2);
-const BAR_STEPS: u64 = 1000;
 
-#[derive(Default)]
 pub struct Console {
-    work: OnceLock<(Progress, ProgressBar)>,
+    /// As it was typed, for the commands that messages suggest.
+    table: PathBuf,
+    bar: Arc<Bar>,
+    progress: OnceLock<Progress>,
 }
 
 impl Console {
+    pub fn new(table: Option<&Path>) -> Self {
+        let table = table.unwrap_or(Path::new("TABLE")).into();
+        Self { table, bar: Arc::new(Bar::new()), progress: OnceLock::new() }
+    }
+
     /// Where long work reports. From the first call on, a bar follows it and Ctrl-C cancels it.
     pub fn progress(&self) -> &Progress {
-        let start = || {
+        self.progress.get_or_init(|| {
             let progress = Progress::default();
-            let style = ProgressStyle::with_template("{msg:>10} {bar:40.cyan/dim} {percent:>3}%")
-                .expect("the template is valid");
-            let bar = ProgressBar::with_draw_target(Some(BAR_STEPS), ProgressDrawTarget::stderr())
-                .with_style(style.progress_chars("━╸─"));
             for signal in [SIGINT, SIGTERM] {
                 // If this fails the signal just ends the process, which a table survives too.
                 let _ = signal_hook::flag::register(signal, progress.cancel_flag());
             }
-            let followed = (progress.clone(), bar.clone());
-            thread::spawn(move || follow(&followed.0, &followed.1));
-            (progress, bar)
-        };
-        &self.work.get_or_init(start).0
+            let (followed, bar) = (progress.clone(), Arc::clone(&self.bar));
+            thread::spawn(move || follow(&followed, &bar));
+            progress
+        })
     }
 
     pub fn stop_progress(&self) {
-        self.work.get().iter().for_each(|(_, bar)| bar.finish_and_clear());
+        self.bar.hide();
     }
 
-    fn without_bar<T>(&self, print: impl FnOnce() -> T) -> T {
-        match self.work.get() {
-            Some((_, bar)) if !bar.is_hidden() => bar.suspend(print),
-            _ => print(),
-        }
+    /// Another command for the same table, such as `lalian undo ods.db/orders`.
+    pub fn command(&self, name: &str) -> String {
+        format!("lalian {name} {}", shell_path(&self.table))
     }
 
     /// Writes results. A terminal is sent no control character but tab and newline.
@@ -67,12 +69,12 @@ impl Console {
             let content = piece.trim_end_matches(['\t', '\n']);
             shown.extend([&*visible(content), &piece[content.len()..]]);
         }
-        Ok(self.without_bar(|| stdout.write_all(shown.as_bytes()).and_then(|()| stdout.flush()))?)
+        Ok(self.bar.suspend(|| stdout.write_all(shown.as_bytes()).and_then(|()| stdout.flush()))?)
     }
 
     /// One line on standard error. Nobody may be reading it, which is no reason to fail.
     pub fn say(&self, message: impl AsRef<str>) {
-        let _ = self.without_bar(|| writeln!(io::stderr(), "{}", visible(message.as_ref())));
+        let _ = self.bar.suspend(|| writeln!(io::stderr(), "{}", visible(message.as_ref())));
     }
 
     pub fn warn(&self, message: impl AsRef<str>) {
@@ -81,7 +83,27 @@ impl Console {
 
     pub fn error(&self, error: &Error) {
         self.say(format!("error: {error}"));
-        error.next_step().iter().for_each(|hint| self.say(format!(" hint: {hint}")));
+        self.hint(error);
+    }
+
+    /// For an answer that is no failure, but has a next step.
+    pub fn say_with_hint(&self, answer: &Error) {
+        self.say(answer.to_string());
+        self.hint(answer);
+    }
+
+    fn hint(&self, error: &Error) {
+        if let Some(hint) = for_table(error, &self.table).next_step() {
+            self.say(format!(" hint: {hint}"));
+        }
+    }
+
+    pub fn tell_assumed(&self, assumptions: &[String]) {
+        assumptions.iter().for_each(|assumption| self.say(format!("assumed: {assumption}")));
+    }
+
+    pub fn tell_doubts(&self, table: &Table, doubts: &Doubts) {
+        doubts.sentences(table).iter().for_each(|doubt| self.warn(doubt));
     }
 
     /// What a commit means for the other tools that use the table.
@@ -89,12 +111,9 @@ impl Console {
         const LISTED: usize = 5;
         let changes: Vec<&String> =
             commits.iter().filter(|commit| !commit.run.undone).flat_map(|commit| &commit.run.outside_changes).collect();
-        changes
-            .iter()
-            .take(LISTED)
-            .for_each(|change| self.warn(format!("another tool had {change}; the run took the rows as they were")));
+        changes.iter().take(LISTED).for_each(|change| self.warn(outside_change(change)));
         if changes.len() > LISTED {
-            self.warn(format!("and {} more; `lalian log TABLE RUN` lists them", changes.len() - LISTED));
+            self.warn(format!("and {} more; `{} RUN` lists them", changes.len() - LISTED, self.command("log")));
         }
         let partitions = commits.iter().map(|commit| commit.new_partitions.len() as u64).sum();
         if partitions > 0 {
@@ -104,22 +123,20 @@ impl Console {
     }
 }
 
-fn follow(progress: &Progress, bar: &ProgressBar) {
+/// Draws the bar until the process ends, and ends it if cancelled work does not stop.
+fn follow(progress: &Progress, bar: &Bar) {
     let mut interrupted: Option<Instant> = None;
     thread::sleep(BAR_DELAY);
-    while !bar.is_finished() {
+    loop {
         let (stage, done) = progress.stage();
         if !stage.is_empty() {
-            bar.set_message(stage);
-            bar.set_position((done * BAR_STEPS as f64) as u64);
+            bar.draw(stage, done);
         }
-        if progress.check().is_err()
-            && interrupted.get_or_insert_with(Instant::now).elapsed() > GRACE
-            && stage != Progress::COMMITTING
-        {
-            bar.finish_and_clear();
+        let is_stuck = progress.check().is_err() && interrupted.get_or_insert_with(Instant::now).elapsed() > GRACE;
+        if is_stuck && stage != Progress::COMMITTING {
+            bar.hide();
             std::process::exit(INTERRUPTED.into());
         }
-        thread::sleep(Duration::from_millis(80));
+        thread::sleep(BAR_TICK);
     }
 }

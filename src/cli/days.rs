@@ -9,9 +9,8 @@ use super::printer::Printer;
 use crate::error::Result;
 use crate::model::Moment;
 use crate::output::{Cell, Format};
+use crate::query::browse::{DAY_COLUMNS, day_cells};
 use crate::query::days::{Day, Transition, days};
-
-const FIGURES: [&str; 6] = ["date", "open_before", "new", "changed", "deleted", "open_after"];
 
 /// Print each day's counts and balance, worked out from the rows, whoever merged them
 #[derive(clap::Args)]
@@ -32,54 +31,52 @@ pub struct Args {
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Exit> {
-    let (table, output) = (args.shape.open(&args.table, console)?, args.output);
+    let table = args.shape.open(&args.table, console)?;
     let (all, transitions, doubts) = days(&table, args.date, console.progress())?;
-    let (shown, transitions) = (args.date.map(|date| vec![Day::on(&all, date)]).unwrap_or(all), transitions.ranked());
-    if output.format == Format::Table {
-        Printer::print(
-            console,
-            &output.encoding(FIGURES.into_iter().chain(["runs", "note"])),
-            shown.iter().map(for_people),
-        )?;
-        if !transitions.is_empty() {
-            let row = |&(Transition { from, to }, count): &(&Transition, u64)| {
-                vec![
-                    Cell::shown(from.as_deref().unwrap_or("(new)")),
-                    Cell::shown(to.as_deref().unwrap_or("(deleted)")),
-                    count.into(),
-                ]
-            };
-            console.write(b"\n")?;
-            Printer::print(console, &output.encoding(["from", "to", "count"]), transitions.iter().map(row))?;
-        }
-    } else {
-        let as_json =
-            |&(Transition { from, to }, count): &(&Transition, u64)| json!({"from": from, "to": to, "count": count});
-        let transitions = args.date.map(|_| transitions.iter().map(as_json).collect::<serde_json::Value>());
-        let names = FIGURES
-            .into_iter()
-            .chain(["balanced", "missing", "unusual", "runs"])
-            .chain(args.date.map(|_| "transitions"));
-        let row = |day: &Day| {
-            let rest = [json!(day.is_balanced()), json!(day.is_missing()), json!(day.is_unusual), json!(day.runs)];
-            figures(day).chain(rest.into_iter().chain(transitions.clone()).map(Cell::Json)).collect()
-        };
-        Printer::print(console, &output.encoding(names), shown.iter().map(row))?;
+    let shown = args.date.map(|date| vec![Day::on(&all, date)]).unwrap_or(all);
+    let transitions = transitions.ranked();
+    match args.output.format {
+        Format::Table => print_for_people(&shown, &transitions, &args.output, console)?,
+        _ => print_for_programs(&shown, args.date.map(|_| &transitions[..]), &args.output, console)?,
     }
-    doubts.sentences(&table).iter().for_each(|doubt| console.warn(doubt));
+    console.tell_doubts(&table, &doubts);
     Ok(Exit::Done)
 }
 
-fn figures(day: &Day) -> impl Iterator<Item = Cell<'static>> {
-    [Cell::shown(day.date)]
-        .into_iter()
-        .chain([day.open_before, day.new, day.changed, day.deleted, day.open_after].map(Cell::from))
+fn print_for_people(days: &[Day], steps: &[(&Transition, u64)], output: &OutputArgs, console: &Console) -> Result<()> {
+    let row = |day: &Day| {
+        let notes = [
+            (!day.is_balanced()).then_some("does not balance"),
+            day.is_missing().then_some("no merge"),
+            day.is_unusual.then_some("unusual volume"),
+        ];
+        let notes: Vec<&str> = notes.into_iter().flatten().collect();
+        let runs: Vec<String> = day.runs.iter().map(u32::to_string).collect();
+        [day_cells(day), vec![runs.join(",").into(), notes.join(", ").into()]].concat()
+    };
+    Printer::print(console, &output.encoding(DAY_COLUMNS.into_iter().chain(["runs", "note"])), days.iter().map(row))?;
+    if steps.is_empty() {
+        return Ok(());
+    }
+    let rows = steps.iter().map(|&(Transition { from, to }, count)| {
+        vec![from.as_deref().unwrap_or("(new)").into(), to.as_deref().unwrap_or("(deleted)").into(), count.into()]
+    });
+    console.write(b"\n")?;
+    Printer::print(console, &output.encoding(["from", "to", "count"]), rows)
 }
 
-fn for_people(day: &Day) -> Vec<Cell<'static>> {
-    let notes =
-        [(!day.is_balanced(), "does not balance"), (day.is_missing(), "no merge"), (day.is_unusual, "unusual volume")];
-    let notes: Vec<&str> = notes.iter().filter(|note| note.0).map(|note| note.1).collect();
-    let runs: Vec<String> = day.runs.iter().map(u32::to_string).collect();
-    figures(day).chain([runs.join(","), notes.join(", ")].map(Cell::from)).collect()
+fn print_for_programs(
+    days: &[Day],
+    steps: Option<&[(&Transition, u64)]>,
+    output: &OutputArgs,
+    console: &Console,
+) -> Result<()> {
+    let as_json = |(step, count): &(&Transition, u64)| json!({"from": step.from, "to": step.to, "count": count});
+    let transitions: Option<serde_json::Value> = steps.map(|steps| steps.iter().map(as_json).collect());
+    let names = DAY_COLUMNS.into_iter().chain(["balanced", "missing", "unusual", "runs"]);
+    let row = |day: &Day| {
+        let rest = [json!(day.is_balanced()), json!(day.is_missing()), json!(day.is_unusual), json!(day.runs)];
+        day_cells(day).into_iter().chain(rest.into_iter().chain(transitions.clone()).map(Cell::Json)).collect()
+    };
+    Printer::print(console, &output.encoding(names.chain(steps.map(|_| "transitions"))), days.iter().map(row))
 }

@@ -5,6 +5,7 @@ use super::console::Console;
 use super::{Exit, explore};
 use crate::demo;
 use crate::error::Result;
+use crate::wording::shell_path;
 
 /// Build a demo warehouse and, on a terminal, open it
 #[derive(clap::Args)]
@@ -20,8 +21,8 @@ pub struct Args {
 pub fn run(args: Args, console: &Console) -> Result<Exit> {
     demo::build(&args.dir)?;
     if io::stdin().is_terminal() && io::stdout().is_terminal() {
-        return explore::run(explore::Args::at(args.dir), console);
+        return explore::run(explore::Args::at(args.dir));
     }
-    console.say(format!("the demo is in {0}; explore it with `lalian {0}`", args.dir.display()));
+    console.say(format!("the demo is in {}; explore it with `lalian {}`", args.dir.display(), shell_path(&args.dir)));
     Ok(Exit::Done)
 }

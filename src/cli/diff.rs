@@ -34,6 +34,6 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
         printer.encoded(rows)
     })?;
     printer.finish()?;
-    doubts.sentences(&table).iter().for_each(|doubt| console.warn(doubt));
+    console.tell_doubts(&table, &doubts);
     Ok(Exit::Done)
 }

@@ -1,10 +1,9 @@
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Exit;
 use super::args::{TableArgs, one_of};
-use super::console::Console;
-use crate::error::{Error, Result};
+use crate::error::{AtPath, Error, Result, nearest, path_meant};
 use crate::tui::{self, App, Theme};
 
 const THEMES: &[(&str, Theme)] = &[("dark", Theme::Dark), ("light", Theme::Light), ("mono", Theme::Mono)];
@@ -32,28 +31,33 @@ impl Args {
     }
 }
 
-pub fn run(args: Args, _: &Console) -> Result<Exit> {
+pub fn run(args: Args) -> Result<Exit> {
     let path = args.path.unwrap_or(".".into());
-    if let Err(error) = path.metadata() {
-        // Anything that is no command is taken for a path, so a mistyped command ends up here.
-        let (name, commands) = (path.to_string_lossy(), super::definitions());
-        return Err(match error.kind() {
-            io::ErrorKind::NotFound if !name.contains('/') => {
-                Error::unknown("command or path", &name, commands.get_subcommands().map(clap::Command::get_name))
-            }
-            _ => Error::from(error).at(name),
-        });
-    }
+    ensure_exists(&path)?;
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
-        return Err(Error::new("the explorer needs a terminal").hint(
-            "in a script or a pipe, use `lalian history`, `lalian export`, `lalian diff`, `lalian days` or `lalian check`",
-        ));
+        return Err(Error::new("the explorer needs a terminal")
+            .hint("in a script or a pipe, use `lalian history`, `lalian export`, `diff`, `days` or `check`"));
     }
+    let theme = args.theme.unwrap_or_else(tui::detect_theme);
     let mut app = App::open(&path, args.shape.options())?;
+    app.theme = theme;
     if !args.values.is_empty() {
         app.search(&args.values.join(", "));
     }
     app.has_mouse = !args.no_mouse;
-    app.theme = args.theme.unwrap_or_else(tui::detect_theme);
     tui::run(app).map(|()| Exit::Done)
+}
+
+/// Anything that is no command is taken for a path, so a mistyped command ends up here.
+fn ensure_exists(path: &Path) -> Result<()> {
+    let name = path.to_string_lossy();
+    if !path.exists() && !name.contains('/') {
+        let root = super::definitions();
+        let offered = root.get_subcommands().filter(|command| !command.is_hide_set());
+        let commands: Vec<String> = offered.map(|command| command.get_name().into()).collect();
+        if nearest(&name, &commands).is_some() || path_meant(path).is_none() {
+            return Err(Error::unknown("command or path", &name, commands));
+        }
+    }
+    path.metadata().at_path(path).map(drop)
 }

@@ -62,7 +62,7 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
         let doubts = export(&table, which, &filter, &encoding, console.progress(), |rows| printer.encoded(rows))?;
         printer.finish().map(|()| doubts)?
     };
-    doubts.sentences(&table).iter().for_each(|doubt| console.warn(doubt));
+    console.tell_doubts(&table, &doubts);
     table.close();
     Ok(Exit::Done)
 }

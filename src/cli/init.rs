@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use super::Exit;
 use super::args::{ExtractArgs, MODES, TableArgs, one_of};
 use super::console::Console;
-use crate::define::{self, LayoutKind, Options};
+use crate::define::{self, LayoutKind, Opened, Options};
 use crate::error::{AtPath, Error, Result};
 use crate::extract::{find_batches, guess_columns};
 use crate::merge::portable_path;
@@ -70,18 +70,11 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
     let key = args.shape.key.clone().unwrap_or_default();
     let columns = match (args.columns, args.from) {
         (Some(list), _) => Some(columns(&list)?),
-        (_, Some(extract)) => {
-            let files = find_batches(std::slice::from_ref(&extract), None)?.batches[0].open()?;
-            let file = files
-                .iter()
-                .find(|file| file.stamp.size > 0)
-                .ok_or_else(|| Error::new("it is empty").at(extract.display()).hint("name an extract with a header"))?;
-            Some(guess_columns(file, &key, &args.extract.options(Some(&extract))?)?)
-        }
+        (_, Some(extract)) => Some(columns_of(&extract, &key, args.extract)?),
         _ => None,
     };
-    let open =
-        args.open.map(|marker| Some(marker).filter(|marker| !marker.eq_ignore_ascii_case("null") && marker != r"\N"));
+    let is_null = |marker: &str| marker.eq_ignore_ascii_case("null") || marker == r"\N";
+    let open = args.open.map(|marker| (!is_null(&marker)).then_some(marker));
     let source = args.source.map(|source| std::path::absolute(&source).at_path(&source)).transpose()?;
     let source = source.map(|source| portable_path(&root, &source));
     let options = Options {
@@ -99,22 +92,24 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
         ..args.shape.options()
     };
 
-    let made: Vec<&Path> = root.ancestors().take_while(|path| !path.as_os_str().is_empty() && !path.exists()).collect();
-    std::fs::create_dir_all(&root).at_path(&root)?;
-    let opened = define::adopt(&root, &options).inspect_err(|_| drop(made.iter().try_for_each(std::fs::remove_dir)))?;
+    let opened = adopt_in_new_directories(&root, &options)?;
     let is_misfit = options.hash.is_some() && define::recipe_fits(&opened.table)? == Some(false);
     let stored_key = Snapshot::take(&root)?.definition().map(|stored| stored.key.clone());
     let old_key = stored_key.filter(|key| *key != opened.table.schema().key && !opened.table.runs().is_empty());
     Writer::lock(&root, "init")?.define(&opened.table)?;
-    opened.assumed.iter().for_each(|assumption| console.say(format!("assumed: {assumption}")));
+    console.tell_assumed(&opened.assumed);
     if let Some(key) = old_key {
         console.warn(format!(
-            "the stored versions were merged by the key {}: `lalian check` shows whether they are sound by the new one",
-            key.join(", ")
+            "the stored versions were merged by the key {}: `{}` shows whether they are sound by the new one",
+            key.join(", "),
+            console.command("check")
         ));
     }
     if is_misfit {
-        console.warn("most stored codes are not the md5 of the --hash columns: `check` will report them, and `repair` will rewrite them");
+        console.warn(
+            "most stored codes are not the md5 of the --hash columns: \
+             `check` will report them, and `repair` will rewrite them",
+        );
     }
     let schema = opened.table.schema();
     console.say(format!(
@@ -125,6 +120,25 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
         schema.mode
     ));
     Ok(Exit::Done)
+}
+
+/// A refusal leaves none of the directories that were made for the table.
+fn adopt_in_new_directories(root: &Path, options: &Options) -> Result<Opened> {
+    let new: Vec<&Path> = root.ancestors().take_while(|path| !path.as_os_str().is_empty() && !path.exists()).collect();
+    std::fs::create_dir_all(root).at_path(root)?;
+    let opened = define::adopt(root, options);
+    if opened.is_err() {
+        let _ = new.iter().try_for_each(std::fs::remove_dir);
+    }
+    opened
+}
+
+fn columns_of(extract: &Path, key: &[String], args: ExtractArgs) -> Result<Vec<Column>> {
+    let files = find_batches(&[extract.into()], None)?.batches[0].open()?;
+    let Some(file) = files.iter().find(|file| file.stamp.size > 0) else {
+        return Err(Error::new("it is empty").at(extract.display()).hint("name an extract with a header"));
+    };
+    guess_columns(file, key, &args.options(Some(extract))?)
 }
 
 /// Commas inside a type's brackets do not end a column.

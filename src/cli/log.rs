@@ -9,6 +9,7 @@ use super::printer::Printer;
 use crate::error::Result;
 use crate::output::{Cell, Encoding, Format};
 use crate::store::{Counts, Run, RunId, SetAside, Table};
+use crate::wording::grouped;
 
 const COLUMNS: [&str; 19] = [
     "run",
@@ -52,7 +53,8 @@ pub struct Args {
 pub fn run(args: Args, console: &Console) -> Result<Exit> {
     let table = Table::open(&args.table)?;
     match args.run {
-        Some(id) => show_one(&table, table.run(id)?, &args.output, console)?,
+        Some(id) if args.output.format == Format::Table => describe_run(&table, table.run(id)?, &args.output, console)?,
+        Some(id) => print_whole_run(&table, table.run(id)?, &args.output, console)?,
         None if table.runs().is_empty() => console.say("the table has no runs yet"),
         None => print_runs(&table, table.runs(), &args.output, console)?,
     }
@@ -96,32 +98,42 @@ fn cells<'a>(table: &Table, run: &'a Run, format: Format) -> Vec<Cell<'a>> {
         batch.map(|batch| format!("{:016x}", batch.source.fingerprint)).into(),
     ];
     // For people, what does not apply is left blank.
-    cells
-        .iter_mut()
-        .filter(|cell| format == Format::Table && matches!(cell, Cell::Text(None)))
-        .for_each(|cell| *cell = "".into());
+    for cell in &mut cells {
+        if format == Format::Table && matches!(cell, Cell::Text(None)) {
+            *cell = "".into();
+        }
+    }
     cells
 }
 
-fn show_one(table: &Table, run: &Run, output: &OutputArgs, console: &Console) -> Result<()> {
-    let (set_aside, mut cells) = (table.set_aside(run)?, cells(table, run, output.format));
-    let added_columns: Vec<&str> = run.added_columns.iter().map(|column| &*column.name).collect();
-    if output.format != Format::Table {
-        let as_json = |aside: &SetAside| json!({"file": aside.file, "line": aside.line, "reason": aside.reason, "row": String::from_utf8_lossy(&aside.row)});
-        cells.extend(
-            [json!(added_columns), json!(run.outside_changes), set_aside.iter().map(as_json).collect()].map(Cell::Json),
-        );
-        let names = COLUMNS.into_iter().chain(["added_columns", "outside_changes", "set_aside"]);
-        return Printer::print(console, &output.encoding(names), [cells]);
+fn print_whole_run(table: &Table, run: &Run, output: &OutputArgs, console: &Console) -> Result<()> {
+    let as_json = |SetAside { file, line, reason, row, .. }: &SetAside| {
+        let row = String::from_utf8_lossy(row);
+        json!({"file": file, "line": line, "reason": reason, "row": row})
+    };
+    let added_columns = run.added_columns.iter().map(|column| &*column.name).collect();
+    let set_aside = table.set_aside(run)?.iter().map(as_json).collect();
+    let mut cells = cells(table, run, output.format);
+    cells.extend([added_columns, json!(run.outside_changes), set_aside].map(Cell::Json));
+    let names = COLUMNS.into_iter().chain(["added_columns", "outside_changes", "set_aside"]);
+    Printer::print(console, &output.encoding(names), [cells])
+}
+
+/// A line for each fact that applies, and then the rows that were set aside.
+fn describe_run(table: &Table, run: &Run, output: &OutputArgs, console: &Console) -> Result<()> {
+    let set_aside = table.set_aside(run)?;
+    let mut facts = Vec::new();
+    for (name, cell) in COLUMNS.into_iter().zip(cells(table, run, Format::Table)) {
+        match cell {
+            Cell::Text(Some(text)) if text.is_empty() => {}
+            // As text, so that it lines up with the rest.
+            Cell::Number(number) => facts.push(vec![name.into(), grouped(number as u64).into()]),
+            cell => facts.push(vec![name.into(), cell]),
+        }
     }
-    let as_text =
-        |cell| if let Cell::Number(number) = cell { crate::wording::grouped(number as u64).into() } else { cell };
-    let fields = COLUMNS.into_iter().zip(cells.into_iter().map(as_text));
-    let fields = fields.filter(|(_, cell)| !matches!(cell, Cell::Text(Some(text)) if text.is_empty()));
-    let columns = added_columns.into_iter().map(|name| ("added column", name.into()));
-    let outside = run.outside_changes.iter().map(|change| ("another tool", (&**change).into()));
-    let rows = fields.chain(columns).chain(outside).map(|(name, cell)| vec![name.into(), cell]);
-    Printer::print(console, &Encoding::new(Format::Table, false, ["field", "value"]), rows)?;
+    facts.extend(run.added_columns.iter().map(|column| vec!["added column".into(), (&*column.name).into()]));
+    facts.extend(run.outside_changes.iter().map(|change| vec!["another tool".into(), (&**change).into()]));
+    Printer::print(console, &Encoding::new(Format::Table, false, ["field", "value"]), facts)?;
     if set_aside.is_empty() {
         return Ok(());
     }

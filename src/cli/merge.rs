@@ -8,7 +8,7 @@ use crate::error::{ErrorKind, Result};
 use crate::extract::{Batch, ReadOptions, find_batches};
 use crate::merge::{self, MergeOptions, Plan, Planned};
 use crate::model::{Mode, Moment};
-use crate::output::{Cell, Format};
+use crate::output::{Cell, Encoding, Format};
 use crate::spark::engine::Spark;
 use crate::store::{Committed, Counts, Table, Writer};
 use crate::wording::counted;
@@ -18,7 +18,7 @@ const COLUMNS: [&str; 8] = ["date", "mode", "read", "new", "changed", "unchanged
 /// Merge batches into a table, oldest first, each as its own run
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  lalian merge ods.db/orders                                  every waiting batch in the table's source
+  lalian merge ods.db/orders                                  every waiting batch
   lalian merge ods.db/orders orders_20190203.csv --dry-run    see what it would do
   lalian merge ods.db/orders stg.db/orders --date 2019-02-03 --mode full
   lalian merge ods.db/orders fixed.csv --date 2019-02-03 --replace")]
@@ -44,7 +44,7 @@ pub struct Args {
     #[arg(long)]
     force: bool,
     /// Take a key's rows in file order where nothing else orders them
-    #[arg(long, value_parser = ["last"])]
+    #[arg(long, value_name = "WINNER", value_parser = ["last"])]
     on_conflict: Option<String>,
     /// Keep bad rows with the run, and merge the rest
     #[arg(long)]
@@ -68,12 +68,17 @@ struct Merger<'a> {
     writer: Option<Writer>,
     table: Table,
     commits: Vec<Committed>,
+    /// From the first row of counts on, so that a command that merges nothing prints no header.
+    printer: Option<Printer<'a>>,
+    encoding: &'a Encoding,
+    /// A dry run of many batches shows the changes of the first alone: the others' would change with it.
+    has_shown_samples: bool,
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Exit> {
     let read = args.extract.options(args.sources.first().map(PathBuf::as_path))?;
-    let (read, spark) =
-        (ReadOptions { skip_bad_rows: args.skip_bad_rows, evolve: args.evolve, ..read }, args.engine.spark()?);
+    let read = ReadOptions { skip_bad_rows: args.skip_bad_rows, evolve: args.evolve, ..read };
+    let spark = args.engine.spark()?;
     let options = MergeOptions {
         mode: args.mode,
         replace: args.replace,
@@ -88,10 +93,9 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
         ([], Some(date)) => merge::batch_in_source(&table, date)?,
         (sources, date) => find_batches(sources, date)?,
     };
-    found
-        .passed_over
-        .iter()
-        .for_each(|path| console.say(format!("passed over {}: it is not a dated extract", path.display())));
+    for path in &found.passed_over {
+        console.say(format!("passed over {}: it is not a dated extract", path.display()));
+    }
     if found.batches.is_empty() {
         console.say("no batch is waiting");
     }
@@ -99,28 +103,29 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
         console.say("dry run: each batch is compared with the table as it is now, without those before it");
     }
 
-    let encoding = args.output.encoding(COLUMNS);
-    let mut printer = None;
-    let mut print = |cells| {
-        let printer = printer.get_or_insert_with(|| Printer::new(console, &encoding));
-        printer.row(cells)?;
-        // Nobody reading the counts is no reason to leave batches unmerged.
-        let printed = if encoding.format == Format::Table && !args.dry_run { Ok(()) } else { printer.finish() };
-        printed.or_else(|error| if error.kind() == ErrorKind::ClosedPipe { Ok(()) } else { Err(error) })
-    };
-    let mut merger = Merger { console, options, spark, writer, table, commits: Vec::new() };
-    let merged = found.batches.iter().try_for_each(|batch| merger.merge(batch, &mut print));
-    // Spark's executors may have staged files for a run that was then refused.
-    let _ = merger.writer.as_ref().filter(|_| merged.is_err() && merger.spark.is_some()).map(Writer::recover);
-    let printed = printer.map_or(Ok(()), |mut printer| printer.finish());
+    let encoding = &args.output.encoding(COLUMNS);
+    let commits = Vec::new();
+    let mut merger =
+        Merger { console, options, spark, writer, table, commits, printer: None, encoding, has_shown_samples: false };
+    let is_lone_preview = args.dry_run && found.batches.len() == 1;
+    // People are given one table, at the end. Programs get each row as its batch is done.
+    let prints_at_once = encoding.format != Format::Table || is_lone_preview;
+    let merged = found.batches.iter().try_for_each(|batch| merger.merge(batch, prints_at_once));
+    if let (Err(_), Some(_), Some(writer)) = (&merged, &merger.spark, &merger.writer) {
+        // Spark's executors may have staged files for a run that was then refused.
+        let _ = writer.recover();
+    }
+    let printed = merger.printer.map_or(Ok(()), |mut printer| printer.finish());
     console.tell_of_neighbours(&merger.table, &merger.commits);
     merger.table.close();
     merged.and(printed).map(|()| Exit::Done)
 }
 
 impl Merger<'_> {
-    fn merge(&mut self, batch: &Batch, print: &mut impl FnMut(Vec<Cell<'static>>) -> Result<()>) -> Result<()> {
+    fn merge(&mut self, batch: &Batch, prints_at_once: bool) -> Result<()> {
         let progress = self.console.progress();
+        // While the stage is still the last batch's commit, Ctrl-C would wait for a pipe that never ends.
+        progress.begin("opening", 0);
         if self.commits.last().is_some_and(|last| last.run.id == self.table.next_run_id()) {
             self.table = Table::open(self.table.root())?;
         }
@@ -144,20 +149,33 @@ impl Merger<'_> {
         if let Some(writer) = &self.writer {
             self.commits.push(plan.commit(writer, &self.table, progress)?);
         }
-        let Counts { read, new, changed, unchanged, deleted, stale, .. } = plan.batch.counts;
-        let counts = [read, new, changed, unchanged, deleted, stale].map(Cell::from);
-        print([Cell::shown(batch.date), Cell::shown(plan.batch.mode)].into_iter().chain(counts).collect())?;
+        self.print_counts(&plan, prints_at_once)?;
         self.explain(&plan);
-        let (Some((last, others)), None) = (plan.refusals.split_last(), &self.writer) else { return Ok(()) };
+        // Only a dry run gets here with refusals, and it names them all.
+        let Some((last, others)) = plan.refusals.split_last() else { return Ok(()) };
         others.iter().for_each(|refusal| self.console.error(refusal));
         Err(last.clone())
     }
 
+    fn print_counts(&mut self, plan: &Plan, at_once: bool) -> Result<()> {
+        let Counts { read, new, changed, unchanged, deleted, stale, .. } = plan.batch.counts;
+        let mut cells = vec![Cell::shown(plan.batch.date), Cell::shown(plan.batch.mode)];
+        cells.extend([read, new, changed, unchanged, deleted, stale].map(Cell::from));
+        let printer = self.printer.get_or_insert_with(|| Printer::new(self.console, self.encoding));
+        printer.row(cells)?;
+        match if at_once { printer.finish() } else { Ok(()) } {
+            // Nobody reading the counts is no reason to leave batches unmerged.
+            Err(error) if error.kind() == ErrorKind::ClosedPipe => Ok(()),
+            printed => printed,
+        }
+    }
+
     /// What the counts do not say.
-    fn explain(&self, plan: &Plan) {
+    fn explain(&mut self, plan: &Plan) {
         let say = |message: String| self.console.say(format!("{}: {message}", plan.batch.date));
         let listed = |items: Vec<String>| items.join(", ");
-        if self.writer.is_none() {
+        if self.writer.is_none() && !self.has_shown_samples {
+            self.has_shown_samples = true;
             say("dry run, so nothing was written".into());
             for sample in &plan.report.samples {
                 self.console.say(format!("  {:<8} {}  {}", sample.effect.name(), sample.key, sample.summary()));
@@ -179,10 +197,11 @@ impl Merger<'_> {
             say(format!("also changes {days}"));
         }
         if plan.batch.counts.skipped > 0 {
-            let (rows, run) = (counted(plan.batch.counts.skipped, "bad row"), self.table.next_run_id());
-            let listing =
-                if self.writer.is_some() { format!("; `lalian log TABLE {run}` lists them") } else { String::new() };
-            say(format!("skips {rows}{listing}"));
+            let rows = counted(plan.batch.counts.skipped, "bad row");
+            say(match self.commits.last() {
+                Some(last) => format!("skips {rows}; `{} {}` lists them", self.console.command("log"), last.run.id),
+                None => format!("skips {rows}"),
+            });
         }
         if plan.batch.spared_all {
             say("deletes no key, because the keys of some bad rows could not be read".into());

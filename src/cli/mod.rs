@@ -1,6 +1,8 @@
 //! The commands. Each has a file with its arguments and a `run`.
 
+mod against;
 mod args;
+mod bar;
 mod check;
 mod compact;
 mod console;
@@ -17,20 +19,24 @@ mod man;
 mod merge;
 mod pipe;
 mod printer;
+mod problems;
 mod repair;
 mod rollback;
 mod sql;
 mod undo;
 
 use std::panic;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::console::Console;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::format;
+use crate::query::browse::find_tables;
 use crate::store::Direction;
+use crate::wording::{shell_path, some_of};
 
 /// Explore, merge and repair zipper tables (SCD type 2) in a Hive warehouse's own files.
 #[derive(Parser)]
@@ -103,22 +109,43 @@ pub fn run() -> ExitCode {
             report(panic)
         }
     }));
-    let (cli, console) = (Cli::parse(), Console::default());
+    let matches = definitions().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let table = matches.subcommand().and_then(|(_, args)| args.try_get_one::<PathBuf>("table").ok()?);
+    let console = Console::new(table.map(PathBuf::as_path));
     let result = dispatch(cli, &console);
     console.stop_progress();
     ExitCode::from(match result {
         Ok(exit) => exit as u8,
         Err(error) if error.kind() == ErrorKind::ClosedPipe => 0,
         Err(error) => {
-            console.error(&error);
-            if error.kind() == ErrorKind::Cancelled { console::INTERRUPTED } else { 2 }
+            let status = if error.kind() == ErrorKind::Cancelled { console::INTERRUPTED } else { 2 };
+            console.error(&match table {
+                Some(path) if error.is_at(path) => with_tables_below(error, path),
+                _ => error,
+            });
+            status
         }
     })
 }
 
+/// Someone who gave a warehouse for a table is told which tables it has.
+fn with_tables_below(error: Error, path: &Path) -> Error {
+    let tables = find_tables(path);
+    if tables.iter().all(|table| table == path) {
+        return error;
+    }
+    let tables: Vec<String> = tables.iter().map(|table| shell_path(table)).collect();
+    error.hint(format!(
+        "name a table in it ({}), or explore it with `lalian {}`",
+        some_of(&tables, 5),
+        shell_path(path)
+    ))
+}
+
 fn dispatch(cli: Cli, console: &Console) -> Result<Exit> {
     match cli.command {
-        None => explore::run(cli.explore, console),
+        None => explore::run(cli.explore),
         Some(Command::Demo(args)) => demo::run(args, console),
         Some(Command::Init(args)) => init::run(*args, console),
         Some(Command::Merge(args)) => merge::run(args, console),

@@ -15,6 +15,12 @@ pub struct Printer<'a> {
     console: &'a Console,
     encoding: &'a Encoding,
     pending: Vec<u8>,
+    aligner: Aligner,
+}
+
+/// Lines up text that has tabs between its cells. Columns never get narrower from one call to the next.
+#[derive(Default)]
+pub struct Aligner {
     widths: Vec<usize>,
     /// The columns of numbers.
     right_aligned: Vec<bool>,
@@ -23,7 +29,7 @@ pub struct Printer<'a> {
 impl<'a> Printer<'a> {
     /// Prints nothing, not even the header, until it has rows or is finished.
     pub fn new(console: &'a Console, encoding: &'a Encoding) -> Self {
-        Self { console, encoding, pending: encoding.head(), widths: Vec::new(), right_aligned: Vec::new() }
+        Self { console, encoding, pending: encoding.head(), aligner: Aligner::default() }
     }
 
     /// Prints a whole small result.
@@ -38,8 +44,9 @@ impl<'a> Printer<'a> {
     }
 
     pub fn row(&mut self, cells: Vec<Cell<'_>>) -> Result<()> {
-        self.right_aligned.resize(cells.len(), false);
-        self.right_aligned.iter_mut().zip(&cells).for_each(|(right, cell)| *right |= matches!(cell, Cell::Number(_)));
+        let right_aligned = &mut self.aligner.right_aligned;
+        right_aligned.resize(cells.len(), false);
+        right_aligned.iter_mut().zip(&cells).for_each(|(right, cell)| *right |= matches!(cell, Cell::Number(_)));
         let mut encoder = self.encoding.encoder();
         encoder.row(cells);
         self.pending.extend(encoder.finish());
@@ -60,12 +67,14 @@ impl<'a> Printer<'a> {
         let pending = std::mem::take(&mut self.pending);
         match self.encoding.format {
             _ if pending.is_empty() => Ok(()),
-            Format::Table => self.console.write(self.align(&String::from_utf8_lossy(&pending)).as_bytes()),
+            Format::Table => self.console.write(self.aligner.align(&String::from_utf8_lossy(&pending)).as_bytes()),
             _ => self.console.write(&pending),
         }
     }
+}
 
-    fn align(&mut self, text: &str) -> String {
+impl Aligner {
+    pub fn align(&mut self, text: &str) -> String {
         let cell_widths: Vec<usize> =
             text.lines().flat_map(|line| line.split('\t')).map(UnicodeWidthStr::width).collect();
         let columns = text.lines().next().map_or(1, |line| line.split('\t').count());

@@ -1,17 +1,17 @@
 use std::path::{Path, PathBuf};
 
-use super::Exit;
-use super::args::{OutputArgs, TableArgs};
-use super::check::{PROBLEM_COLUMNS, cells, kinds, summary};
+use super::args::{OutputArgs, TableArgs, kinds};
 use super::console::Console;
+use super::history::no_such_key;
 use super::printer::Printer;
+use super::{Exit, problems};
 use crate::audit::{self, Kind, Request};
 use crate::define;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Place, lines};
 use crate::output::{Cell, Format};
 use crate::store::{OWN_DIRECTORY, Table, Writer};
-use crate::wording::counted;
+use crate::wording::{WRONG_KEY, counted};
 
 /// Mend the problems that `check` finds, as a run that `undo` takes back
 #[derive(clap::Args)]
@@ -37,7 +37,7 @@ pub struct Args {
     /// Settle a problem by taking this row out of the table
     #[arg(long, value_name = "FILE:LINE")]
     drop: Vec<String>,
-    /// Show what would be mended, and write nothing
+    /// Show what would be mended, with each chain before and after, and write nothing
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -53,26 +53,27 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
     } else {
         // The run stores the definition. The lock waits until there is something to write, and leaves no trace before.
         let opened = define::adopt(&args.table, &args.shape.options())?;
-        opened.assumed.iter().for_each(|assumption| console.say(format!("assumed: {assumption}")));
+        console.tell_assumed(&opened.assumed);
         (opened.table, None)
     };
     let schema = table.schema();
     let keys = args.values.chunks(schema.key.len()).map(|values| schema.key_from(values)).collect::<Result<_>>()?;
     let places = |rows: &[String]| rows.iter().map(|row| place_of(&table, row)).collect::<Result<_>>();
     let request = Request { kinds: args.kind, keys, keep: places(&args.keep)?, drop: places(&args.drop)? };
-    let encoding = args.output.encoding(PROBLEM_COLUMNS.into_iter().chain(["mended"]));
-    let mut printer = (encoding.format != Format::Table).then(|| Printer::new(console, &encoding));
-    let repair = audit::plan_repair_with(&table, &request, console.progress(), |problem, is_mended| {
-        let row = || cells(&table, problem, encoding.format).into_iter().chain([Cell::Json(is_mended.into())]);
-        printer.iter_mut().try_for_each(|printer| printer.row(row().collect()))
-    })?;
+    let encoding = args.output.encoding(problems::COLUMNS.into_iter().chain(["mended"]));
+    let mut printer = Printer::new(console, &encoding);
+    let planned = audit::plan_repair_with(&table, &request, console.progress(), |problem, is_mended| {
+        if encoding.format == Format::Table {
+            return Ok(());
+        }
+        let mut cells = problems::cells(&table, problem, encoding.format);
+        cells.push(Cell::Json(is_mended.into()));
+        printer.row(cells)
+    });
+    let repair = planned.inspect_err(|error| name_absent_keys(error, &table, &args.values, console))?;
     let (mended, left) = (&repair.mended, &repair.left);
     if !table.is_defined() && !is_key_given && repair.suggests_wrong_key() {
-        return Err(Error::new(
-            "most keys have several open versions, so the key is probably not the first column alone",
-        )
-        .at(table.root().display())
-        .hint("name the key with --key"));
+        return Err(Error::new(WRONG_KEY).at(table.root().display()).hint("name the key with --key"));
     }
 
     let outcome = match counted(mended.total(), "problem") {
@@ -83,15 +84,17 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
             let committed = repair.commit(&writer, &table, console.progress())?;
             let run = committed.run.id;
             console.tell_of_neighbours(&table, &[committed]);
-            format!("mended {problems}, as run {run}; `lalian undo` takes it back")
+            format!("mended {problems}, as run {run}; `{}` takes it back", console.command("undo"))
         }
     };
-    if let Some(printer) = &mut printer {
+    if encoding.format != Format::Table {
         printer.finish()?;
     } else {
-        let title = if args.dry_run { "To mend" } else { "Mended" };
-        for (title, tally) in [(title, mended), ("Left", left)].into_iter().filter(|(_, tally)| tally.total() > 0) {
-            console.write(format!("{title}:\n\n{}", summary(&table, tally)).as_bytes())?;
+        let done = if args.dry_run { ("To mend", mended, Some(&request)) } else { ("Mended", mended, None) };
+        for (title, tally, preview) in [done, ("Left", left, None)] {
+            if tally.total() > 0 {
+                console.write(format!("{title}:\n\n{}", problems::summary(&table, tally, preview)).as_bytes())?;
+            }
         }
     }
     console.say(format!("{}: {outcome}", table.name()));
@@ -103,6 +106,16 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
     let exit = if left.errors() > 0 { Exit::Negative } else { Exit::Done };
     table.close();
     Ok(exit)
+}
+
+/// Only a plan that has failed is worth a look for each of its keys.
+fn name_absent_keys(failure: &Error, table: &Table, values: &[String], console: &Console) {
+    const NAMED: usize = 5;
+    if failure.kind() == ErrorKind::Failed {
+        let keys = values.chunks(table.schema().key.len());
+        let absent = keys.filter(|key| table.history(key).is_ok_and(|chain| chain.is_empty()));
+        absent.take(NAMED).for_each(|key| console.say_with_hint(&no_such_key(table, key)));
+    }
 }
 
 /// The row that `check` listed as `FILE:LINE`. The end of the file's path will do, if only one file has it.

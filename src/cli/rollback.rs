@@ -13,7 +13,7 @@ use crate::output::Cell;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   lalian rollback ods.db/orders 2019-02-03 --dry-run
-  lalian rollback ods.db/orders 2019-02-03           later batches are waiting again; `undo` takes it back")]
+  lalian rollback ods.db/orders 2019-02-03              later batches are waiting again")]
 pub struct Args {
     /// The table's directory
     table: PathBuf,
@@ -34,7 +34,12 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
     let plan = plan_rollback(&table, args.date, console.progress())?;
     match writer {
         _ if plan.changes_nothing() => console.say(format!("nothing happened after {}", args.date)),
-        Some(writer) => console.tell_of_neighbours(&table, &[plan.commit(&writer, &table, console.progress())?]),
+        Some(writer) => {
+            let committed = plan.commit(&writer, &table, console.progress())?;
+            let (run, undo) = (committed.run.id, console.command("undo"));
+            console.say(format!("rolled back to {}, as run {run}; `{undo}` takes it back", args.date));
+            console.tell_of_neighbours(&table, &[committed]);
+        }
         None => console.say("dry run, so nothing was written"),
     }
     let counts =

@@ -35,7 +35,7 @@ pub struct Args {
     #[command(flatten)]
     job: JobArgs,
     #[command(flatten)]
-    options: TableArgs,
+    shape: TableArgs,
 }
 
 #[derive(clap::Args)]
@@ -51,7 +51,7 @@ struct JobArgs {
     #[arg(long, value_parser = one_of(MODES))]
     mode: Option<Mode>,
     /// Take a key's rows in file order where nothing else orders them
-    #[arg(long, value_parser = ["last"])]
+    #[arg(long, value_name = "WINNER", value_parser = ["last"])]
     on_conflict: Option<String>,
     /// Pass the guards
     #[arg(long)]
@@ -69,7 +69,7 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
     if let Some(cause) = misplaced {
         return Err(Error::new(cause).hint("`lalian sql --help` lists the flags of each"));
     }
-    let table = args.options.open(&args.table, console)?;
+    let table = args.shape.open(&args.table, console)?;
     let own_name = || table.name().parse().map_err(|error: Error| error.hint("name the table with --name"));
     let name = args.name.map_or_else(own_name, Ok)?;
     let sql = match args.statement {

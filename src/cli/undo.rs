@@ -22,15 +22,15 @@ pub fn run(args: Args, direction: Direction, console: &Console) -> Result<Exit> 
     let writer = (!args.dry_run).then(|| Writer::lock_defined(&args.table, direction.name())).transpose()?;
     let table = Table::open(&args.table)?;
     let reversal = Reversal::plan(&table, direction)?;
-    let mut run = reversal.run.clone();
-    let verb = match (writer, direction) {
-        (None, _) => format!("dry run: would {}", direction.name()),
-        (Some(writer), _) => {
+    let (verb, run) = match writer {
+        None => (format!("dry run: would {}", direction.name()), reversal.run.clone()),
+        Some(writer) => {
             let mut committed = writer.reverse(&table, &reversal, console.progress())?;
-            run = committed.run.clone();
+            let run = committed.run.clone();
+            // They were told of when the run was made.
             committed.run.outside_changes.clear();
             console.tell_of_neighbours(&table, &[committed]);
-            if direction == Direction::Undo { "undid".into() } else { "redid".into() }
+            (if direction == Direction::Undo { "undid" } else { "redid" }.into(), run)
         }
     };
     console.say(format!("{verb} run {}, the {}", run.id, run.action));

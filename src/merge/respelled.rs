@@ -1,6 +1,6 @@
 //! Finds stored keys that new ones only spell differently: `1` for `001`, another letter case, spaces at the edges.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 use memchr::memrchr;
@@ -15,30 +15,47 @@ const SHORT_SPAN: usize = 2 << 10;
 
 struct Search<'a> {
     table: &'a Table,
-    /// Each new row's position, by its key's plain spelling.
+    /// Each wanted key's position, by its plain spelling.
     wanted: HashMap<Vec<String>, usize>,
-    new_rows: &'a [&'a [u8]],
 }
+
+/// A stored row, after the position of the wanted key that has its plain spelling.
+type Match<'a> = (usize, &'a [u8]);
 
 /// The stored key and the new one, for each of `new_rows` that respells a key that is open on `date`.
 pub fn find_respelled(table: &Table, date: Moment, new_rows: &[&[u8]]) -> Result<Vec<(String, String)>> {
     let schema = table.schema();
-    if new_rows.is_empty() || schema.key_at.iter().all(|&at| schema.columns[at].kind.is_typed()) {
-        return Ok(Vec::new());
-    }
     let wanted = new_rows.iter().enumerate().map(|(index, row)| (plain_key(schema, row), index)).collect();
-    let search = Search { table, wanted, new_rows };
-    let in_file = |&id: &FileId| {
-        let mut found = Vec::new();
-        search.look_in(id, table.is_sorted(id), 0..table.text(id)?.len(), &mut found).map(|()| found)
-    };
-    let found = Selection::ending_from(table, date).files().par_iter().map(in_file).collect::<Result<Vec<_>>>()?;
-    let by_new_row: BTreeMap<usize, String> = found.into_iter().flatten().collect();
-    Ok(by_new_row.into_iter().map(|(index, stored)| (stored, schema.key_label(new_rows[index]))).collect())
+    let mut found = Search { table, wanted }.run(&Selection::ending_from(table, date))?;
+    found.retain(|&(index, stored)| schema.key_of(new_rows[index]) != schema.key_of(stored));
+    let by_new_row: BTreeMap<usize, &[u8]> = found.into_iter().collect();
+    let labels = |(index, stored): Match<'_>| (schema.key_label(stored), schema.key_label(new_rows[index]));
+    Ok(by_new_row.into_iter().map(labels).collect())
 }
 
-impl Search<'_> {
-    fn look_in(&self, id: FileId, is_sorted: bool, span: Range<usize>, found: &mut Vec<(usize, String)>) -> Result<()> {
+impl Table {
+    /// The stored keys, open or not, that differ from these values at most in their spelling.
+    pub fn keys_spelled_like(&self, values: &[String]) -> Result<BTreeSet<String>> {
+        let wanted = [(values.iter().map(|value| plain(value)).collect(), 0)].into();
+        let found = Search { table: self, wanted }.run(&Selection::all(self))?;
+        Ok(found.into_iter().map(|(_, stored)| self.schema().key_label(stored)).collect())
+    }
+}
+
+impl<'a> Search<'a> {
+    fn run(&self, selection: &Selection) -> Result<Vec<Match<'a>>> {
+        let (table, schema) = (self.table, self.table.schema());
+        if self.wanted.is_empty() || schema.key_at.iter().all(|&at| schema.columns[at].kind.is_typed()) {
+            return Ok(Vec::new());
+        }
+        let in_file = |&id: &FileId| {
+            let mut found = Vec::new();
+            self.look_in(id, table.is_sorted(id), 0..table.text(id)?.len(), &mut found).map(|()| found)
+        };
+        Ok(selection.files().par_iter().map(in_file).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn look_in(&self, id: FileId, is_sorted: bool, span: Range<usize>, found: &mut Vec<Match<'a>>) -> Result<()> {
         let (schema, text) = (self.table.schema(), self.table.text(id)?);
         let middle = next_line_start(text, span.start + span.len() / 2);
         if is_sorted && span.len() > SHORT_SPAN && middle < span.end {
@@ -53,9 +70,7 @@ impl Search<'_> {
             return Ok(());
         }
         for row in self.table.rows_in(id, span)? {
-            let index = self.wanted.get(&plain_key(schema, row.text)).copied();
-            let respells = |&index: &usize| schema.key_of(self.new_rows[index]) != schema.key_of(row.text);
-            found.extend(index.filter(respells).map(|index| (index, schema.key_label(row.text))));
+            found.extend(self.wanted.get(&plain_key(schema, row.text)).map(|&index| (index, row.text)));
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! `history`, `export`, `diff`, `days` and `demo`.
+//! `history`, `export`, `diff`, `days` and `demo`, and what all commands say to people.
 
 use std::process::Stdio;
 
@@ -24,6 +24,62 @@ order_id  create_date  modify_date  status    start_date  end_date    change_cod
     assert_eq!(sandbox.ok("history t 001").stdout, expected);
     let missing = sandbox.run("history t 1");
     assert_eq!((missing.code, &*missing.stdout), (1, ""));
+}
+
+#[test]
+fn a_key_that_is_only_spelled_differently_is_suggested() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("init t --key region,id --columns region,id,status --mode full");
+    sandbox.write("2020-01-01.csv", "region,id,status\nEU,001,new\nus, 7,new\nus,8,new\n");
+    sandbox.write("2020-01-02.csv", "region,id,status\nus, 7,new\nus,8,new\n");
+    sandbox.ok("merge t 2020-01-01.csv 2020-01-02.csv");
+    for (key, hint) in [("eu 1", "did you mean `EU, 001`?"), ("us 7", "did you mean `us,  7`?"), ("us 9", "`lalian t`")]
+    {
+        let missing = sandbox.run(&format!("history t {key}"));
+        assert!(missing.code == 1 && missing.stderr.contains(hint), "{missing:?}");
+    }
+    sandbox.refused("repair t us 8 eu 1", &["no key `eu, 1`", "did you mean `EU, 001`?"]);
+}
+
+#[test]
+fn a_repairs_preview_has_each_chain_before_and_after() {
+    let preview = hive("a1_overlap").ok("repair t 002 --dry-run").stdout;
+    let expected = "
+      before:  2019-02-02 → 2019-02-03  订单创建  2019-02-01
+               2019-02-02 → open        订单支付  2019-02-03
+      after:   2019-02-02 → 2019-02-03  订单创建  2019-02-01
+               2019-02-03 → open        订单支付  2019-02-03
+";
+    assert!(preview.contains(expected), "{preview}");
+    let undecided = hive("hive_a1_duplicate_staging").run("check t").stdout;
+    assert!(undecided.contains("000000_0:1  status: 订单完成\n"), "{undecided}");
+}
+
+#[test]
+fn a_suggested_command_can_be_pasted_as_it_is() {
+    let sandbox = Sandbox::new();
+    sandbox.copy_fixture("hive/a1_overlap/ods_order_tb", "it's here/t");
+    let pasted = |output: Output| {
+        let command = output.stderr.split('`').find_map(|piece| piece.strip_prefix("lalian ")).unwrap().to_owned();
+        sandbox.ok(&command);
+        command
+    };
+    let table = r#""it's here/t""#;
+    assert!(pasted(sandbox.run(&format!("check {table} --key order_id"))).ends_with(" --key order_id --dry-run"));
+    assert!(pasted(sandbox.ok(&format!("repair {table}"))).starts_with("undo "));
+    assert!(pasted(sandbox.ok(&format!("rollback {table} 2019-02-03"))).starts_with("undo "));
+    sandbox.refused(&format!("merge {table}"), &[r"`lalian merge 'it'\''s here/t' FILE`"]);
+}
+
+#[test]
+fn a_dry_run_of_many_batches_shows_the_changes_of_the_first() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("init t --key id --columns id,status");
+    sandbox.write("in/2020-01-01.csv", "id,status\n1,first\n");
+    sandbox.write("in/2020-01-02.csv", "id,status\n1,second\n");
+    let preview = sandbox.ok("merge t in --dry-run");
+    assert_eq!(preview.stdout.lines().count(), 3);
+    assert!(preview.stderr.contains("status: first") && !preview.stderr.contains("second"), "{preview:?}");
 }
 
 #[test]
@@ -130,6 +186,12 @@ fn a_mistyped_table_or_column_gets_a_suggestion() {
         sandbox.refused(&format!("history {path} 1"), &["did you mean `ods.db/orders`?"]);
     }
     sandbox.refused("init ods.db/orders --order-by stauts", &["did you mean `status`?"]);
+    sandbox.refused("init ods.db/orders --order-by tus", &["did you mean `status`?"]);
+    sandbox.refused("ods.orders", &["did you mean `ods.db/orders`?"]);
+    for command in ["check", "log", "undo", "merge"] {
+        sandbox.refused(&format!("{command} ods.db"), &["name a table in it (ods.db/orders)"]);
+    }
+    assert!(!sandbox.refused("nothing", &["choose from: demo, init"]).stderr.contains("executor"));
 }
 
 #[test]
@@ -139,4 +201,12 @@ fn completions_and_man_pages_come_from_the_commands() {
     assert!(sandbox.ok("man").stdout.contains(".TH lalian 1"));
     sandbox.ok("man pages");
     assert!(sandbox.path("pages/lalian-merge.1").exists() && !sandbox.path("pages/lalian-executor.1").exists());
+}
+
+#[test]
+fn no_example_in_a_help_is_wrapped() {
+    for command in lalian::cli::definitions().get_subcommands() {
+        let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        assert!(examples.lines().all(|line| line.len() <= 100), "{examples}");
+    }
 }

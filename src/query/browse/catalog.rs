@@ -107,7 +107,9 @@ impl Catalog {
         scan.each_chain("reading", progress, Segment::default, add, |mut segment| {
             segment.places.shrink_to_fit();
             segment.chains.shrink_to_fit();
-            slots.next().map(|slot| slot.set(Ok(segment)));
+            if let Some(slot) = slots.next() {
+                slot.get_or_init(|| Ok(segment));
+            }
             Ok(())
         })
     }

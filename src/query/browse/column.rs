@@ -50,7 +50,9 @@ impl Column {
     pub fn all(schema: &Schema, status: Option<usize>) -> Vec<Self> {
         let mut data = schema.key_at.clone();
         for at in status.iter().chain(&schema.data) {
-            data.extend(Some(*at).filter(|at| !data.contains(at)));
+            if !data.contains(at) {
+                data.push(*at);
+            }
         }
         data.into_iter().map(Self::Data).chain([Self::Versions, Self::Changed]).collect()
     }

@@ -44,15 +44,15 @@ impl Catalog {
                     self.read(entry.places, chain);
                     if let Some(day) = key_day(schema, chain, date) {
                         ids[day.effect() as usize].push(entry.id);
-                        status.into_iter().for_each(|at| transitions.add(schema, at, &day));
+                        if let Some(at) = status {
+                            transitions.add(schema, at, &day);
+                        }
                     }
                 }
             },
             |([new, changed, deleted], transitions)| {
-                sink(
-                    (0..).zip([changed, deleted, new]).map(|(rank, ids)| Piece::listed(rank, ids)).collect(),
-                    transitions,
-                );
+                let pieces = vec![Piece::listed(0, changed), Piece::listed(1, deleted), Piece::listed(2, new)];
+                sink(pieces, transitions);
                 Ok(())
             },
         )

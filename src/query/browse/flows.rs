@@ -77,13 +77,13 @@ impl Stay {
         let ended: u64 = counts.values().sum();
         let percentile = |percent: u64| {
             let mut seen = 0;
-            *counts
-                .iter()
-                .find(|(_, count)| {
-                    seen += **count;
-                    seen * 100 >= ended * percent
-                })?
-                .0
+            for (&length, count) in &counts {
+                seen += count;
+                if seen * 100 >= ended * percent {
+                    return length;
+                }
+            }
+            None
         };
         let status = String::from_utf8_lossy(status.as_deref().unwrap_or(b"NULL")).into_owned();
         Self { status, ended, ongoing, lengths: percentile(50).zip(percentile(95)) }

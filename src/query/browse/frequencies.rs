@@ -28,12 +28,10 @@ impl Frequencies {
             table.schema(),
             chain,
             view.moment,
-        )
-        .filter(|shown| shown.version.is_some())
-        {
+        ) {
+            None | Some(Shown { version: None, .. }) => {}
             Some(shown) if shown.is_deleted && !counts_deleted => *deleted += 1,
             Some(shown) => *counts.entry(column.value(table, &shown)).or_default() += 1,
-            None => {}
         };
         listing.each_chain("counting", progress, Default::default, visit, |part| {
             part.0.into_iter().for_each(|(value, count)| *counts.entry(value).or_default() += count);

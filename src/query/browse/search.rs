@@ -100,6 +100,7 @@ impl Search {
         match self.finder.find(&folded) {
             Some(0) if folded.len() == self.needle.len() => Some(if is_key { Fit::Key } else { Fit::Value }),
             Some(0) => Some(if is_key { Fit::KeyPrefix } else { Fit::ValuePrefix }),
+            Some(at) if is_key && at + self.needle.len() == folded.len() && is_padding(&folded[..at]) => Some(Fit::Key),
             Some(_) => Some(Fit::Within),
             // Almost any few digits are scattered in some date.
             None if !is_key && Moment::parse(text).is_some() => None,
@@ -135,4 +136,9 @@ impl Search {
             }
         }
     }
+}
+
+/// What `1` lacks of `001`.
+fn is_padding(text: &[u8]) -> bool {
+    text.iter().all(|byte| matches!(byte, b'0' | b' '))
 }

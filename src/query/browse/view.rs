@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use smallvec::SmallVec;
 
 use super::catalog::{Entry, places_of};
+use super::order::Order;
 use super::search::Fit;
 use super::{Catalog, ChainId, Column, Piece, Search, Shown};
 use crate::audit::Auditor;
 use crate::error::Result;
-use crate::model::{Chain, ColumnType, Moment, Place, Schema};
+use crate::model::{Chain, Moment, Place, Schema};
 use crate::progress::Progress;
 use crate::query::filter::{Filter, Subject};
 
@@ -47,38 +47,47 @@ impl View {
     }
 
     /// Hands over the listing's pieces as they are found.
-    pub fn list(&self, catalog: &Catalog, progress: &Progress, mut sink: impl FnMut(Piece)) -> Result<()> {
+    pub fn list(&self, catalog: &Catalog, progress: &Progress, sink: impl FnMut(Piece)) -> Result<()> {
         let auditor = Auditor::new(catalog.table());
         let has_problem: HasProblem<'_> = &|chain| !auditor.problems(chain).is_empty();
         match (self.sort, &self.search) {
             (Some(sort), _) => self.list_sorted(catalog, sort, has_problem, progress, sink),
             (None, Some(search)) => self.list_by_fit(catalog, search, has_problem, progress, sink),
-            (None, None) => {
-                let is_surely_listed = |entry: &Entry<'_>| {
-                    let began = entry.period.days().is_none_or(|(first, _)| first.end_of_day() <= self.moment);
-                    began && self.filters.is_empty()
-                };
-                let is_surely_not = |entry: &Entry<'_>| entry.period.days().is_some_and(|days| days.0 > self.moment);
-                catalog.pass(
-                    if self.filters.is_empty() { "reading" } else { "filtering" },
-                    progress,
-                    Vec::new,
-                    |ids, entry, chain| {
-                        let mut is_admitted = || {
-                            catalog.read(entry.places, chain);
-                            self.admit(catalog.table().schema(), chain, has_problem).is_some()
-                        };
-                        if is_surely_listed(&entry) || !is_surely_not(&entry) && is_admitted() {
-                            ids.push(entry.id);
-                        }
-                    },
-                    |ids| {
-                        sink(Piece::listed(0, ids));
-                        Ok(())
-                    },
-                )
-            }
+            (None, None) => self.list_by_key(catalog, has_problem, progress, sink),
         }
+    }
+
+    /// A chain's period often settles it, with no row read.
+    fn list_by_key(
+        &self,
+        catalog: &Catalog,
+        has_problem: HasProblem<'_>,
+        progress: &Progress,
+        mut sink: impl FnMut(Piece),
+    ) -> Result<()> {
+        catalog.pass(
+            if self.filters.is_empty() { "reading" } else { "filtering" },
+            progress,
+            Vec::new,
+            |ids, entry, chain| {
+                let first_day = entry.period.days().map(|(first, _)| first);
+                let is_listed = match first_day {
+                    Some(day) if day > self.moment => false,
+                    _ if self.filters.is_empty() && first_day.is_none_or(|day| day.end_of_day() <= self.moment) => true,
+                    _ => {
+                        catalog.read(entry.places, chain);
+                        self.admit(catalog.table().schema(), chain, has_problem).is_some()
+                    }
+                };
+                if is_listed {
+                    ids.push(entry.id);
+                }
+            },
+            |ids| {
+                sink(Piece::listed(0, ids));
+                Ok(())
+            },
+        )
     }
 
     /// How the key stands, if it had begun and passes the filters. A deleted key has no values to pass them with.
@@ -189,9 +198,9 @@ impl View {
         )?;
         ordered.par_sort_unstable();
         progress.check()?;
-        ordered
-            .chunks(PIECE)
-            .for_each(|piece| sink(Piece::listed(0, piece.iter().map(|pair| pair.1).collect::<Vec<_>>())));
+        for piece in ordered.chunks(PIECE) {
+            sink(Piece::listed(0, piece.iter().map(|&(_, id)| id).collect::<Vec<_>>()));
+        }
         Ok(())
     }
 }
@@ -203,35 +212,4 @@ fn exact_rows(catalog: &Catalog, values: &[&str]) -> Result<Vec<Place>> {
         return Ok(id.map(|id| catalog.places(id).to_vec()).unwrap_or_default());
     }
     Ok(places_of(&catalog.table().history(values)?).collect())
-}
-
-/// Bytes that compare as a value sorts. The first few, as a number, decide most comparisons.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Order([u64; 2], SmallVec<[u8; 16]>);
-
-impl Order {
-    /// In a text column, numbers sort by value and before other text.
-    #[inline]
-    fn of(kind: &ColumnType, value: Option<&[u8]>, descending: bool, bytes: &mut Vec<u8>) -> Self {
-        let Some(text) = value.filter(|text| !text.is_empty()) else {
-            return Self([u64::MAX, u64::from(value.is_none())], SmallVec::new());
-        };
-        let is_number = !kind.is_typed() && text.last().is_some_and(u8::is_ascii_digit);
-        bytes.clear();
-        bytes.push(1);
-        let has_order = if is_number { ColumnType::Double.push_order(text, bytes) } else { None };
-        if has_order.is_some() {
-            // The first half only extends the sign.
-            bytes.drain(2..9);
-        } else if !kind.is_typed() || kind.push_order(text, bytes).is_none() {
-            bytes.splice(.., [2]);
-        }
-        ColumnType::Text.push_order(text, bytes);
-        if descending {
-            bytes.iter_mut().for_each(|byte| *byte = !*byte);
-        }
-        bytes.resize(bytes.len().max(16), 0);
-        let (words, _) = bytes.as_chunks();
-        Self([words[0], words[1]].map(u64::from_be_bytes), bytes[16..].into())
-    }
 }
