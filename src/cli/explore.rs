@@ -39,8 +39,7 @@ pub fn run(args: Args) -> Result<Exit> {
             .hint("in a script or a pipe, use `lalian history`, `lalian export`, `diff`, `days` or `check`"));
     }
     let theme = args.theme.unwrap_or_else(tui::detect_theme);
-    let mut app = App::open(&path, args.shape.options())?;
-    app.theme = theme;
+    let mut app = App::open(&path, args.shape.options(), theme)?;
     if !args.values.is_empty() {
         app.search(&args.values.join(", "));
     }

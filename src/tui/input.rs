@@ -6,6 +6,7 @@ use ratatui::layout::Position;
 use super::app::{App, Request};
 use super::jobs::Slot;
 use super::keymap::{Action, Binding, binding_for};
+use super::overlays::Purpose;
 use super::screens::Screen;
 use super::widgets::{Move, Target};
 use crate::store::Direction;
@@ -45,19 +46,22 @@ impl App {
         true
     }
 
-    pub(super) fn press(&mut self, binding: &Binding) {
-        if binding.screens.contains(&self.screen) {
-            self.act(binding.action);
-        } else {
-            self.warn(format!("{} works on screen {}", binding.keys[0], binding.screens[0] as usize + 1));
+    fn press(&mut self, binding: &Binding) {
+        match binding.screens {
+            [only] if *only != self.screen => {
+                self.warn(format!("{} works on screen {}", binding.keys[0], *only as usize + 1));
+            }
+            _ => self.act(binding.action),
         }
     }
 
     pub(super) fn act(&mut self, action: Action) {
         match action {
             Action::Show(screen) => {
-                if (self.screen, screen) == (Screen::Orders, Screen::Problems) && self.orders.is_explored() {
-                    self.orders.selected_key().iter().for_each(|key| self.problems.select_key(key));
+                if (self.screen, screen) == (Screen::Orders, Screen::Problems)
+                    && let Some(key) = self.orders.chosen_key()
+                {
+                    self.problems.select_key(&key);
                 }
                 self.came_from = None;
                 self.show(screen);
@@ -89,9 +93,10 @@ impl App {
             Action::ShowAll => self.orders.columns.show_all(),
             Action::UseAsStatus => self.use_as_status(),
             Action::Mark => self.mark_version(),
-            Action::AsOf => self.ask_for_date(),
+            Action::AsOf => self.ask(Purpose::AsOf),
             Action::Step(days) => self.step_in_time(days),
             Action::Merge => self.choose_batch(),
+            Action::Waive => self.warn("that key works where a merge was refused"),
             Action::Undo => self.preview_reversal(Direction::Undo),
             Action::Redo => self.preview_reversal(Direction::Redo),
             Action::Rollback => self.preview_rollback(),

@@ -33,7 +33,7 @@ pub enum Slot {
     Watch,
 }
 
-type Update = Box<dyn FnOnce(&mut App) + Send>;
+pub type Update = Box<dyn FnOnce(&mut App) + Send>;
 
 pub enum Message {
     Input(Event),
@@ -108,7 +108,9 @@ impl Jobs {
 
     /// Asks a job to stop. It may be too late, so its result still counts.
     pub fn cancel(&self, slot: Slot) {
-        self.running.get(&slot).inspect(|running| running.progress.cancel());
+        if let Some(running) = self.running.get(&slot) {
+            running.progress.cancel();
+        }
     }
 
     pub fn is_current(&self, slot: Slot, id: u64) -> bool {

@@ -28,6 +28,7 @@ pub enum Action {
     AsOf,
     Step(i64),
     Merge,
+    Waive,
     Undo,
     Redo,
     Rollback,
@@ -49,7 +50,7 @@ pub struct Binding {
     /// A word or two, for the footer.
     pub label: &'static str,
     pub help: &'static str,
-    /// Where it works.
+    /// Where it works. With none, it belongs to the dialog of a refused merge.
     pub screens: &'static [Screen],
     /// Where the footer offers it.
     pub offered: &'static [Screen],
@@ -62,6 +63,15 @@ const fn key(keys: &'static [&'static str], action: Action, help: &'static str) 
 }
 
 impl Binding {
+    /// Where it works, in words.
+    fn place(&self) -> String {
+        match self.screens {
+            [] => "a refused merge".into(),
+            [only] => format!("{only:?}"),
+            _ => "anywhere".into(),
+        }
+    }
+
     const fn only(self, screens: &'static [Screen]) -> Self {
         Self { screens, ..self }
     }
@@ -88,6 +98,7 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
         "Change the table, after a preview",
         &[
             key(&["m"], Action::Merge, "Merge a batch, or fill a missing day").offer("merge", &[Orders, Days]),
+            key(&["!"], Action::Waive, "Preview a merge again, with the flag that lets it go on").only(&[]),
             key(&["r"], Action::Repair, "Repair problems").offer("repair", &[Problems]),
             key(&["u"], Action::Undo, "Undo the newest run").offer("undo", &[Days, Problems]),
             key(&["U"], Action::Redo, "Redo the run that was undone last"),
@@ -154,6 +165,10 @@ pub fn bindings() -> impl Iterator<Item = &'static Binding> {
     GROUPS.iter().flat_map(|group| group.1)
 }
 
+pub fn key_of(action: Action) -> &'static str {
+    bindings().find(|binding| binding.action == action).map_or("", |binding| binding.keys[0])
+}
+
 pub fn binding_for(event: KeyEvent) -> Option<&'static Binding> {
     let name = match event.code {
         _ if event.modifiers.contains(KeyModifiers::ALT) => return None,
@@ -181,8 +196,7 @@ pub fn binding_for(event: KeyEvent) -> Option<&'static Binding> {
 pub fn key_table() -> String {
     let mut table = String::from("| Key | Does | Where |\n|---|---|---|\n");
     for binding in bindings() {
-        let place = if binding.screens == ALL { "anywhere".into() } else { format!("{:?}", binding.screens[0]) };
-        table += &format!("| `{}` | {} | {place} |\n", binding.keys.join("` `"), binding.help);
+        table += &format!("| `{}` | {} | {} |\n", binding.keys.join("` `"), binding.help, binding.place());
     }
     table
 }

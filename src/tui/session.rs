@@ -39,16 +39,17 @@ pub struct Session {
 impl Session {
     pub fn open(path: &Path, options: &Options) -> Result<Self> {
         let opened = define::open(path, options)?;
-        let stages = opened.table.schema().lifecycle.as_ref().map(|lifecycle| lifecycle.stages.clone());
+        let status = status_column(&opened.table);
+        let statuses = stages_in(&opened.table, status).into();
         Ok(Self {
             path: path.into(),
             name: Table::name_of(path),
-            status: status_column(&opened.table),
+            status,
             catalog: Arc::new(Catalog::new(opened.table)),
             assumed: opened.assumed,
             as_of: Moment::OPEN,
             waiting: Vec::new(),
-            statuses: RefCell::new(stages.unwrap_or_default()),
+            statuses,
         })
     }
 
@@ -58,7 +59,9 @@ impl Session {
 
     /// Takes over what the user has chosen or seen in an earlier state of the table.
     pub fn follow(&mut self, earlier: &Self) {
-        (self.status, self.as_of, self.waiting) = (earlier.status, earlier.as_of, earlier.waiting.clone());
+        self.status = earlier.status;
+        self.as_of = earlier.as_of;
+        self.waiting = earlier.waiting.clone();
         self.statuses = earlier.statuses.clone();
     }
 
@@ -96,6 +99,17 @@ impl Session {
         }
     }
 
+    /// The lifecycle's stages, and the other statuses that have been shown.
+    pub fn statuses(&self) -> Vec<String> {
+        self.statuses.borrow().clone()
+    }
+
+    /// Forgets the statuses of the column before.
+    pub fn set_status(&mut self, at: usize) {
+        self.status = Some(at);
+        self.statuses = stages_in(self.table(), self.status).into();
+    }
+
     pub fn colour_of(&self, status: &str, theme: Theme) -> Style {
         let mut statuses = self.statuses.borrow_mut();
         let place = statuses.iter().position(|known| known == status).unwrap_or(statuses.len());
@@ -129,4 +143,9 @@ impl Session {
         let style = if self.status == Some(at) { self.colour(row, 0, theme) } else { Style::new() };
         value(schema.text(&schema.split(row), at).as_deref(), style, theme)
     }
+}
+
+fn stages_in(table: &Table, column: Option<usize>) -> Vec<String> {
+    let lifecycle = table.schema().lifecycle.as_ref().filter(|_| table.schema().lifecycle_at == column);
+    lifecycle.map(|lifecycle| lifecycle.stages.clone()).unwrap_or_default()
 }

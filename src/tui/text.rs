@@ -9,7 +9,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use super::theme::Theme;
-use crate::wording::{counted, visible};
+use crate::wording::visible;
 
 pub type Spans = Vec<Span<'static>>;
 
@@ -25,6 +25,11 @@ pub fn span(text: impl AsRef<str>, style: Style) -> Span<'static> {
 
 pub fn plain(text: impl AsRef<str>) -> Span<'static> {
     span(text, Style::new())
+}
+
+/// The pieces, with `gap` between each two.
+pub fn joined(pieces: impl IntoIterator<Item = Spans>, gap: &str) -> Spans {
+    pieces.into_iter().collect::<Vec<_>>().join(&plain(gap))
 }
 
 pub fn width(spans: &[Span<'_>]) -> usize {
@@ -134,7 +139,8 @@ pub fn wrap(spans: Spans, room: usize, indent: usize) -> Vec<Line<'static>> {
     }
     let cells: Vec<(&str, Style)> =
         spans.iter().flat_map(|span| span.content.graphemes(true).map(|grapheme| (grapheme, span.style))).collect();
-    let (mut lines, mut rest) = (Vec::new(), &cells[..]);
+    let mut lines = Vec::new();
+    let mut rest = &cells[..];
     while !rest.is_empty() {
         let indent = if lines.is_empty() { 0 } else { indent.min(room / 2) };
         let mut used = indent;
@@ -152,15 +158,6 @@ pub fn wrap(spans: Spans, room: usize, indent: usize) -> Vec<Line<'static>> {
         rest = &rest[taken..];
     }
     lines
-}
-
-/// A length of time in its largest unit, such as `3 days`.
-pub fn duration(micros: i64) -> String {
-    let seconds = micros.unsigned_abs() / 1_000_000;
-    let units = [(86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second")];
-    let (unit, name) =
-        units.into_iter().find(|unit| seconds >= unit.0).unwrap_or(units[if micros == 0 { 0 } else { 3 }]);
-    counted(seconds / unit, name)
 }
 
 /// A bar of `share` of `room` cells. Anything above nothing shows.

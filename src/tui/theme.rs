@@ -2,6 +2,8 @@
 
 use ratatui::style::{Color, Style};
 
+use crate::audit::Kind;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Theme {
     Dark,
@@ -45,6 +47,15 @@ impl Theme {
 
     pub fn bad(self) -> Style {
         self.ink(203, 160)
+    }
+
+    /// For new, changed and deleted keys.
+    pub fn effects(self) -> [Style; 3] {
+        [self.good(), self.accent(), self.bad()]
+    }
+
+    pub fn problem(self, kind: Kind) -> Style {
+        if kind.is_warning() { self.warning() } else { self.bad() }
     }
 
     /// The row under a cursor.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::query::browse::names_of;
 use crate::store::{OWN_DIRECTORY, Table};
 use crate::tui::app::App;
 use crate::tui::keymap::{Action, Binding, GROUPS, bindings};
@@ -22,14 +23,14 @@ const SIGNS: [(&str, &str); 7] = [
 
 impl App {
     pub(in crate::tui) fn show_help(&mut self) {
-        let (mut page, theme) = (Page::new("Keys"), self.theme);
+        let (mut page, theme) = (Page::folding("Keys"), self.theme);
         let row = |keys: &str, help: &str| [fit(vec![span(keys, theme.warning())], 13), vec![plain(help)]].concat();
         for (name, group) in GROUPS {
             page.heading(name, theme);
-            let here = group.iter().filter(|binding| binding.screens.contains(&self.screen));
-            here.for_each(|binding| page.row(row(&binding.keys.join(" "), binding.help)));
-            if !group.iter().any(|binding| binding.screens.contains(&self.screen)) {
-                page.row(vec![span("On the first screen", theme.faint())]);
+            for binding in *group {
+                if binding.screens.contains(&self.screen) {
+                    page.row(row(&binding.keys.join(" "), binding.help));
+                }
             }
         }
         page.heading("Signs", theme);
@@ -38,17 +39,10 @@ impl App {
     }
 
     pub(in crate::tui) fn show_palette(&mut self) {
-        let is_command = |binding: &&Binding| {
-            binding.screens.contains(&self.screen)
-                && !matches!(
-                    binding.action,
-                    Action::Move(_)
-                        | Action::Sideways(_)
-                        | Action::Pane(_)
-                        | Action::Enter
-                        | Action::Back
-                        | Action::Palette
-                )
+        let is_command = |binding: &&Binding| match binding.action {
+            Action::Move(_) | Action::Sideways(_) | Action::Pane(_) => false,
+            Action::Enter | Action::Back | Action::Palette => false,
+            _ => binding.screens.contains(&self.screen),
         };
         let item = |binding: &'static Binding| {
             Item::new(vec![plain(binding.help)], vec![span(binding.keys[0], self.theme.warning())], |app| {
@@ -59,17 +53,17 @@ impl App {
     }
 
     pub(in crate::tui) fn pick_table(&mut self) {
-        let item = |path: &PathBuf| {
-            let note = match () {
-                () if *path == self.session.path => "open now",
-                () if path.join(OWN_DIRECTORY).is_dir() => "",
-                () => "no definition",
+        let item = |(path, name): (&PathBuf, String)| {
+            let note = match path.join(OWN_DIRECTORY).is_dir() {
+                _ if *path == self.session.path => "open now",
+                true => "",
+                false => "no definition",
             };
-            let (label, path) = (vec![plain(Table::name_of(path))], path.clone());
-            Item::new(label, vec![span(note, self.theme.faint())], |app| app.open_table(path))
+            let path = path.clone();
+            Item::new(vec![plain(name)], vec![span(note, self.theme.faint())], |app| app.open_table(path))
         };
-        let picker =
-            Picker::new(counted(self.tables.len() as u64, "table"), "open", self.tables.iter().map(item).collect());
+        let items = self.tables.iter().zip(names_of(&self.tables)).map(item).collect();
+        let picker = Picker::new(counted(self.tables.len() as u64, "table"), "open", items);
         let current = self.tables.iter().position(|path| *path == self.session.path);
         self.overlay = Some(picker.starting_at(current.unwrap_or(0)).into());
     }
@@ -87,7 +81,7 @@ impl App {
         let (session, theme, table) = (&self.session, self.theme, self.session.table());
         let (schema, mut page) = (table.schema(), Page::new(&session.name));
         let names = |columns: &[usize]| columns.iter().map(|&at| schema.name(at)).collect::<Vec<_>>().join(", ");
-        let stages = |cycle: &crate::model::Lifecycle| cycle.stages.join(" → ");
+        let files = counted(table.files().len() as u64, "file");
         let facts = [
             ("key", Some(names(&schema.key_at))),
             ("versions", Some(format!("from {} to {}, {}", schema.start, schema.end, schema.ends))),
@@ -96,19 +90,12 @@ impl App {
             ("hashed", Some(schema.hashed.as_deref().map_or("unknown".into(), names))),
             ("ignored", Some(schema.ignore.join(", ")).filter(|names| !names.is_empty())),
             ("status", session.status.map(|at| schema.name(at).into())),
-            ("lifecycle", schema.lifecycle.as_ref().map(stages)),
+            ("lifecycle", schema.lifecycle.as_ref().map(|lifecycle| lifecycle.stages.join(" → "))),
             ("order by", schema.order_by.clone()),
             ("valid from", schema.valid_from.clone()),
             ("batches", table.is_defined().then(|| schema.mode.to_string())),
             ("source", schema.source.as_ref().map(|source| source.display().to_string())),
-            (
-                "stored in",
-                Some(format!(
-                    "{}, {}",
-                    counted(table.files().len() as u64, "file"),
-                    counted(table.partitions().len() as u64, "partition")
-                )),
-            ),
+            ("stored in", Some(format!("{files}, {}", counted(table.partitions().len() as u64, "partition")))),
             ("journal", table.is_defined().then(|| counted(table.runs().len() as u64, "run"))),
         ];
         for (name, fact) in facts.into_iter().filter_map(|(name, fact)| Some((name, fact?))) {

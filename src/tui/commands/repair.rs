@@ -2,18 +2,23 @@
 
 use std::sync::Arc;
 
+use super::runs::Outcome;
 use crate::audit::{Kind, Problem, Repair, Request, plan_repair};
 use crate::model::Place;
-use crate::query::browse::Catalog;
+use crate::query::browse::{Catalog, Findings, Lanes, request_for, telling_columns};
+use crate::store::Table;
 use crate::tui::app::App;
 use crate::tui::overlays::{Item, Page, Picker};
-use crate::tui::screens::{Screen, differing_columns, kind_style};
-use crate::tui::text::{Spans, clip, plain, span, value};
+use crate::tui::screens::Screen;
+use crate::tui::text::{Spans, clip, joined, plain, span, value};
 use crate::tui::theme::Theme;
 use crate::wording::{counted, grouped};
 
-/// The most rows of an undecided problem that are offered.
-const CHOICES: usize = 12;
+/// Of what tells a row apart.
+const DETAIL_WIDTH: usize = 60;
+
+/// A label, a detail, and what it asks for.
+type Choice = (Spans, Spans, Request);
 
 impl App {
     pub(in crate::tui) fn choose_repair(&mut self) {
@@ -24,81 +29,91 @@ impl App {
             Some(_) => {}
         }
         let Some(found) = &self.problems.found else { return };
-        let (theme, catalog) = (self.theme, &found.catalog);
-        let item = |label: Spans, detail: Spans, request: Request| {
-            let catalog = Arc::clone(catalog);
-            Item::new(label, detail, move |app| app.preview_repair(catalog, request))
-        };
-        let count = |count: u64| vec![span(counted(count, "problem"), theme.faint())];
         let selected =
             self.problems.selected().filter(|problem| self.screen == Screen::Problems && !problem.rows.is_empty());
-        let keys = || selected.map(|problem| catalog.key_at(problem.rows[0])).into_iter().collect::<Vec<_>>();
-        let mut items = Vec::new();
-        if let Some(problem) = selected.filter(|problem| problem.undecided) {
-            let verbs: &[_] = if problem.kind == Kind::Malformed { &["Drop"] } else { &["Keep", "Drop"] };
-            for (verb, (number, &row)) in
-                verbs.iter().flat_map(|verb| (1..).zip(&problem.rows).take(CHOICES).map(move |row| (verb, row)))
-            {
-                let (keep, drop) = if *verb == "Keep" { (vec![row], vec![]) } else { (vec![], vec![row]) };
-                let label = vec![plain(format!("{verb} row ")), span(format!("#{number}"), theme.warning())];
-                let request = Request { keys: keys(), keep, drop, ..Request::default() };
-                items.push(item(label, self.tell_apart(problem, catalog, row), request));
+        let mut choices = self.choices_of_kinds(found);
+        match selected {
+            Some(problem) if problem.undecided => choices = [self.choices_of_rows(found, problem), choices].concat(),
+            Some(problem) => {
+                let request = Request { keys: found.key_of(problem).into_iter().collect(), ..request_for(problem) };
+                choices.push((vec![plain(format!("Only {}", problem.key_label()))], Spans::new(), request));
             }
+            None => {}
         }
-        let decided = found.tally.errors().saturating_sub(found.tally.undecided);
-        if decided > 0 {
-            items.push(item(vec![plain("All that the data decides")], count(decided), Request::default()));
-        }
-        let kinds = found.tally.by_kind().filter(|(kind, ..)| *kind != Kind::ChangedOutside);
-        for (kind, problems, _) in
-            kinds.filter(|(kind, problems, _)| kind.is_warning() || *problems < found.tally.errors())
-        {
-            let label = vec![plain("Every "), span(kind.name(), kind_style(kind, theme))];
-            items.push(item(label, count(problems), Request { kinds: vec![kind], ..Request::default() }));
-        }
-        if let Some(problem) = selected.filter(|problem| !problem.undecided) {
-            let kinds = if problem.kind.is_warning() { vec![problem.kind] } else { Vec::new() };
-            let label = vec![plain(format!("Only {}", problem.key_label()))];
-            items.push(item(label, Spans::new(), Request { kinds, keys: keys(), ..Request::default() }));
-        }
-        if items.is_empty() && found.tally.undecided > 0 {
+        if choices.is_empty() && found.tally.undecided > 0 {
             return self.warn("the data decides none of the problems: select one on screen 3, and r offers its rows");
-        } else if items.is_empty() {
+        } else if choices.is_empty() {
             return self.warn("no repair can bring back rows that another tool altered: restore the files");
         }
-        self.overlay = Some(Picker::new("Repair", "preview", items).into());
+        let item = |(label, detail, request): Choice| {
+            let catalog = Arc::clone(&found.catalog);
+            Item::new(label, detail, move |app| app.preview_repair(catalog, request))
+        };
+        self.overlay = Some(Picker::new("Repair", "preview", choices.into_iter().map(item).collect()).into());
+    }
+
+    /// Every error that the data decides, and then each kind that is not the very same choice.
+    fn choices_of_kinds(&self, found: &Findings) -> Vec<Choice> {
+        let count = |count: u64| vec![span(counted(count, "problem"), self.theme.faint())];
+        let errors: u64 = found.mendable.iter().filter(|(kind, _)| !kind.is_warning()).map(|(_, count)| count).sum();
+        let mut choices = Vec::new();
+        if errors > 0 {
+            choices.push((vec![plain("All that the data decides")], count(errors), Request::default()));
+        }
+        for (&kind, &problems) in &found.mendable {
+            if kind.is_warning() || problems < errors {
+                let label = vec![plain("Every "), span(kind.name(), self.theme.problem(kind))];
+                choices.push((label, count(problems), Request { kinds: vec![kind], ..Request::default() }));
+            }
+        }
+        choices
+    }
+
+    /// Each of an undecided problem's rows to keep, and then each to drop.
+    fn choices_of_rows(&self, found: &Findings, problem: &Problem) -> Vec<Choice> {
+        let for_key = Request { keys: found.key_of(problem).into_iter().collect(), ..Request::default() };
+        let (mut keeps, mut drops) = (Vec::new(), Vec::new());
+        for (number, &row) in (1..=Lanes::MOST).zip(&problem.rows) {
+            let label =
+                |verb: &str| vec![plain(format!("{verb} row ")), span(format!("#{number}"), self.theme.warning())];
+            let detail = clip(self.tell_apart(found.catalog.table(), problem, row), DETAIL_WIDTH);
+            if problem.kind != Kind::Malformed {
+                keeps.push((label("Keep"), detail.clone(), Request { keep: vec![row], ..for_key.clone() }));
+            }
+            drops.push((label("Drop"), detail, Request { drop: vec![row], ..for_key.clone() }));
+        }
+        [keeps, drops].concat()
     }
 
     /// What one of a problem's rows has that the others may not.
-    fn tell_apart(&self, problem: &Problem, catalog: &Catalog, place: Place) -> Spans {
-        let (row, theme) = (catalog.table().row_at(place), self.theme);
-        let Ok(version) = catalog.table().version(row) else {
-            return clip(value(Some(&String::from_utf8_lossy(row.text)), theme.faint(), theme), 60);
+    fn tell_apart(&self, table: &Table, problem: &Problem, place: Place) -> Spans {
+        let (row, theme) = (table.row_at(place), self.theme);
+        let Ok(version) = table.version(row) else {
+            return value(Some(&String::from_utf8_lossy(row.text)), theme.faint(), theme);
         };
-        let cells = differing_columns(problem, catalog, &self.session)
-            .into_iter()
-            .map(|at| self.session.cell(row.text, at, theme));
-        let dates = span(
-            format!("{} → {}", version.stored_start, catalog.table().schema().ends.written(version.end)),
-            theme.faint(),
-        );
-        clip(cells.flat_map(|cell| cell.into_iter().chain([plain("  ")])).chain([dates]).collect(), 60)
+        let columns = telling_columns(table, problem, self.session.status);
+        let cells = columns.into_iter().map(|at| self.session.cell(row.text, at, theme));
+        let dates = format!("{} → {}", version.stored_start, table.schema().ends.written(version.end));
+        joined(cells.chain([vec![span(dates, theme.faint())]]), "  ")
     }
 
     fn preview_repair(&mut self, catalog: Arc<Catalog>, request: Request) {
         self.wait_for("Repair", move |job| {
             let repair = plan_repair(catalog.table(), &request, &job.progress)?;
-            Ok(move |app: &mut Self| {
-                let mut page = Page::new(format!("Repair {}", app.session.name));
-                write_repair(&repair, &mut page, app.theme);
-                if repair.changes_nothing() {
-                    return app.overlay = Some(page.into());
-                }
-                let done = format!("repaired {}", counted(repair.mended.total(), "problem"));
-                app.offer_run(page, "repair", done, move |writer, progress| {
-                    repair.commit(writer, catalog.table(), progress)
-                });
-            })
+            Ok(move |app: &mut Self| app.show_repair(catalog, repair))
+        });
+    }
+
+    fn show_repair(&mut self, catalog: Arc<Catalog>, repair: Repair) {
+        let mut page = Page::new(format!("Repair {}", self.session.name));
+        write_repair(&repair, &mut page, self.theme);
+        if repair.changes_nothing() {
+            self.overlay = Some(page.into());
+            return;
+        }
+        let done = format!("repaired {}", counted(repair.mended.total(), "problem"));
+        self.offer_run(page, "repair", move |writer, progress| {
+            Ok(Outcome::new(done, repair.commit(writer, catalog.table(), progress)?))
         });
     }
 }
@@ -114,12 +129,12 @@ fn write_repair(repair: &Repair, page: &mut Page, theme: Theme) {
             grouped(added)
         ),
     })]);
-    for (tally, heading, examples) in [(&repair.mended, "Mended", 2), (&repair.left, "Left as they are", 0)] {
+    for (tally, heading, examples) in [(&repair.mended, "To mend", 2), (&repair.left, "Left as they are", 0)] {
         if tally.total() > 0 {
             page.heading(heading, theme);
         }
         for (kind, count, problems) in tally.by_kind() {
-            page.row(vec![span(kind.name(), kind_style(kind, theme)), plain(format!(" {}", grouped(count)))]);
+            page.row(vec![span(kind.name(), theme.problem(kind)), plain(format!(" {}", grouped(count)))]);
             for problem in problems.iter().take(examples) {
                 page.say(vec![plain(format!("  {}  ", problem.key_label())), span(&problem.repair, theme.faint())]);
             }

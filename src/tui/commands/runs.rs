@@ -1,16 +1,36 @@
 //! Making a run. A preview is planned without the lock, and the commit refuses if the table has changed since.
 
+use std::sync::Arc;
+
 use crate::error::{Error, Result};
-use crate::merge::plan_rollback;
+use crate::merge::{Rollback, plan_rollback};
+use crate::model::Moment;
 use crate::progress::Progress;
-use crate::store::{Committed, Counts, Direction, Reversal, Table, Writer};
-use crate::tui::app::App;
-use crate::tui::jobs::Slot;
+use crate::query::browse::{Catalog, ensure_read_whole};
+use crate::store::{Committed, Direction, Reversal, Table, Writer};
+use crate::tui::app::{App, is_described};
+use crate::tui::jobs::{Slot, Update};
+use crate::tui::keymap::Action;
 use crate::tui::overlays::Page;
-use crate::tui::screens::effect_styles;
-use crate::tui::text::{Spans, clip, plain, span};
-use crate::tui::theme::Theme;
-use crate::wording::{counted, grouped};
+use crate::tui::text::{clip, plain, span};
+use crate::tui::widgets::figures::counts_line;
+use crate::wording::{counted, grouped, outside_change};
+
+/// What came of the `Enter` on a preview.
+pub struct Outcome {
+    /// What the runs did, in a few words.
+    pub done: String,
+    /// At least one.
+    pub commits: Vec<Committed>,
+    /// A dialog to show once the table has been read again.
+    pub then: Option<Update>,
+}
+
+impl Outcome {
+    pub fn new(done: String, committed: Committed) -> Self {
+        Self { done, commits: vec![committed], then: None }
+    }
+}
 
 impl App {
     /// Says so if a run or an export is under way.
@@ -22,150 +42,142 @@ impl App {
         is_writing
     }
 
-    /// Whether a run may be planned on the table as the explorer reads it, because its commit stores that definition.
+    /// Says why not, if a run cannot be planned now.
     pub(super) fn can_change(&mut self) -> bool {
-        let (table, path) = (self.session.table(), &self.session.path);
-        let options = &self.options;
-        let is_overridden = options.key.is_some()
-            || options.start.is_some()
-            || options.end.is_some()
-            || options.ends.is_some()
-            || options.ddl.is_some();
-        let refusal = match () {
-            () if path.is_file() => Error::new("a single file can be read, but not changed"),
-            () if table.root() != path => {
-                Error::new("only one partition of this directory is read as the table, so it cannot be changed")
-                    .hint(format!("open that partition: {}", table.root().display()))
-            }
-            () if table.is_defined() && is_overridden => {
-                Error::new("the table is being read by options in place of its definition")
-                    .hint("open it without them, or change the definition with `lalian init`")
-            }
-            () => return !self.is_writing(),
-        };
-        self.fail(&refusal);
-        false
+        let allowed = self.ensure_changeable().inspect_err(|refusal| self.fail(refusal));
+        allowed.is_ok() && !self.is_writing()
     }
 
-    /// Lets `Enter` on the page make a run, in the background, and shows the page. `done` says what the run did.
+    /// A commit stores the definition by which the explorer reads the table.
+    fn ensure_changeable(&self) -> Result<()> {
+        let (table, path) = (self.session.table(), &self.session.path);
+        if path.is_file() {
+            return Err(Error::new("a single file can be read, but not changed")
+                .hint("change the table in the tool that it was exported from"));
+        }
+        ensure_read_whole(table, path)?;
+        if table.is_defined() && is_described(&self.options) {
+            return Err(Error::new("the table is being read by options in place of its definition")
+                .hint("open it without them, or change the definition with `lalian init TABLE`"));
+        }
+        Ok(())
+    }
+
+    /// Shows the page, on which `Enter` calls `commit` in the background.
     pub(super) fn offer_run(
         &mut self,
         mut page: Page,
         verb: &'static str,
-        done: String,
-        commit: impl FnOnce(&Writer, &Progress) -> Result<Committed> + Send + 'static,
+        commit: impl FnOnce(&Writer, &Progress) -> Result<Outcome> + Send + 'static,
     ) {
-        let (root, name) = (self.session.path.clone(), self.session.name.clone());
         if !self.session.table().is_defined() {
             page.gap();
-            page.say(vec![
-                span("! ", self.theme.warning()),
-                plain(
-                    "The table has no definition yet. This run stores the one that was assumed, which the key i lists.",
-                ),
-            ]);
+            let text =
+                "The table has no definition yet. This run stores the one that was assumed, which the key i lists.";
+            page.warn(text, self.theme);
         }
-        page.on_enter(verb, move |app| {
+        let root = self.session.path.clone();
+        page.offer(Action::Enter, verb, move |app| {
             app.jobs.start(Slot::Write, move |job| {
-                let Committed { run, new_partitions } = commit(&Writer::lock(&root, verb)?, &job.progress)?;
-                job.post(move |app| {
-                    app.confirm(format!("{done} · {}", if run.undone { "U redoes it" } else { "u undoes it" }));
-                    let outside = run.outside_changes.first().filter(|_| !run.undone && verb != "redo");
-                    let outside = outside
-                        .map(|change| format!(" · another tool had {change}; the run took the rows as they were"));
-                    app.message.extend(outside.map(|text| span(text, app.theme.warning())));
-                    let repair =
-                        (!new_partitions.is_empty()).then(|| format!(" · Hive needs MSCK REPAIR TABLE {name}"));
-                    app.message.extend(repair.map(|text| span(text, app.theme.faint())));
-                    app.reload(false);
-                });
+                let outcome = commit(&Writer::lock(&root, verb)?, &job.progress)?;
+                job.post(|app| app.report(outcome));
                 Ok(())
             });
         });
         self.overlay = Some(page.into());
     }
 
+    fn report(&mut self, Outcome { done, commits, then }: Outcome) {
+        let way_back = match &commits[..] {
+            [only] if only.run.undone => "U redoes it",
+            [_] => "u undoes it",
+            _ => "u undoes the last",
+        };
+        self.confirm(format!("{done} · {way_back}"));
+        if let Some(change) = commits.iter().flat_map(|commit| &commit.run.outside_changes).next() {
+            self.message.push(span(format!(" · {}", outside_change(change)), self.theme.warning()));
+        }
+        if commits.iter().any(|commit| !commit.new_partitions.is_empty()) {
+            let text = format!(" · Hive needs MSCK REPAIR TABLE {}", self.session.name);
+            self.message.push(span(text, self.theme.faint()));
+        }
+        self.reload(|app| {
+            if let Some(then) = then.filter(|_| app.overlay.is_none()) {
+                then(app);
+            }
+        });
+    }
+
     pub(in crate::tui) fn preview_reversal(&mut self, direction: Direction) {
-        let (root, verb) = (self.session.path.clone(), direction.name());
         if !self.session.table().runs().iter().any(|run| run.undone == (direction == Direction::Redo)) {
-            return self.warn(format!("there is no run to {verb}"));
+            return self.warn(format!("there is no run to {}", direction.name()));
         }
         if !self.can_change() {
             return;
         }
-        self.wait_for(verb, move |_| {
+        let root = self.session.path.clone();
+        self.wait_for(direction.name(), move |_| {
             let table = Table::open(&root)?;
             let reversal = Reversal::plan(&table, direction)?;
-            Ok(move |app: &mut Self| {
-                let (run, theme, is_undo) = (&reversal.run, app.theme, direction == Direction::Undo);
-                let mut page =
-                    Page::new(format!("{} run {}, the {}", if is_undo { "Undo" } else { "Redo" }, run.id, run.action));
-                page.row(clip(vec![span(format!("Made at {} UTC by {}", run.at, run.user), theme.faint())], 70));
-                if let Some(batch) = run.batch() {
-                    page.say(vec![span(
-                        format!("{}, {}", batch.mode, counted(batch.counts.read, "row")),
-                        theme.faint(),
-                    )]);
-                    page.gap();
-                    page.say(counts_line(&batch.counts, theme));
-                }
-                let (taken, put) =
-                    if is_undo { (run.rows_added, run.rows_removed) } else { (run.rows_removed, run.rows_added) };
-                page.gap();
-                page.say(vec![plain(format!(
-                    "This takes out {} and puts back {}, so that the table is exactly as it was {} the run.",
-                    counted(taken, "row"),
-                    grouped(put),
-                    if is_undo { "before" } else { "after" }
-                ))]);
-                let done = format!("{} run {}, the {}", if is_undo { "undid" } else { "redid" }, run.id, run.action);
-                app.offer_run(page, verb, done, move |writer, progress| writer.reverse(&table, &reversal, progress));
-            })
+            Ok(move |app: &mut Self| app.show_reversal(table, reversal, direction))
+        });
+    }
+
+    fn show_reversal(&mut self, table: Table, reversal: Reversal, direction: Direction) {
+        let (run, theme) = (&reversal.run, self.theme);
+        let (title, done, side, taken, put) = match direction {
+            Direction::Undo => ("Undo", "undid", "before", run.rows_added, run.rows_removed),
+            Direction::Redo => ("Redo", "redid", "after", run.rows_removed, run.rows_added),
+        };
+        let which = format!("run {}, the {}", run.id, run.action);
+        let mut page = Page::new(format!("{title} {which}"));
+        page.row(clip(vec![span(format!("Made at {} UTC by {}", run.at, run.user), theme.faint())], 70));
+        if let Some(batch) = run.batch() {
+            page.say(vec![span(format!("{}, {}", batch.mode, counted(batch.counts.read, "row")), theme.faint())]);
+            page.gap();
+            page.row(counts_line(&batch.counts, "   ", theme));
+        }
+        page.gap();
+        let (taken, put) = (counted(taken, "row"), grouped(put));
+        page.say(vec![plain(format!(
+            "This takes out {taken} and puts back {put}, so that the table is exactly as it was {side} the run."
+        ))]);
+        self.offer_run(page, direction.name(), move |writer, progress| {
+            let mut committed = writer.reverse(&table, &reversal, progress)?;
+            // They were told of when the run was made.
+            committed.run.outside_changes.clear();
+            Ok(Outcome::new(format!("{done} {which}"), committed))
         });
     }
 
     pub(in crate::tui) fn preview_rollback(&mut self) {
-        let Some(date) = self.days.selected(&self.session).map(|row| row.date()).filter(|_| self.can_change()) else {
+        let Some(date) = self.days.selected(&self.session).map(|row| row.date()) else { return };
+        if !self.can_change() {
             return;
-        };
-        let catalog = self.session.catalog.clone();
-        self.wait_for("roll back", move |job| {
+        }
+        let catalog = Arc::clone(&self.session.catalog);
+        self.wait_for("Roll back", move |job| {
             let plan = plan_rollback(catalog.table(), date, &job.progress)?;
-            Ok(move |app: &mut Self| {
-                if plan.changes_nothing() {
-                    return app.warn(format!("nothing happened after {date}"));
-                }
-                let mut page = Page::new(format!("Roll back to the end of {date}"));
-                let figures = [
-                    (plan.keys, "key", "change"),
-                    (plan.versions_removed(), "later version", "go"),
-                    (plan.versions_reopened(), "version", "be open again"),
-                    (plan.cancels().len() as u64, "batch", "be waiting again"),
-                ];
-                for (count, noun, what) in figures {
-                    page.row(vec![
-                        span(counted(count, noun), app.theme.accent().bold()),
-                        plain(format!(" will {what}")),
-                    ]);
-                }
-                let done = format!("rolled back to {date}");
-                app.offer_run(page, "roll back", done, move |writer, progress| {
-                    plan.commit(writer, catalog.table(), progress)
-                });
-            })
+            Ok(move |app: &mut Self| app.show_rollback(catalog, plan, date))
         });
     }
-}
 
-/// Such as `12 new  3 changed  0 deleted`, with the other counts if there are any.
-pub fn counts_line(counts: &Counts, theme: Theme) -> Spans {
-    let [new, changed, deleted] = effect_styles(theme);
-    let always = [(counts.new, "new", new), (counts.changed, "changed", changed), (counts.deleted, "deleted", deleted)];
-    let others = [(counts.unchanged, "unchanged", theme.faint()), (counts.stale, "stale", theme.warning())];
-    let figures = always.into_iter().chain(others.into_iter().filter(|figure| figure.0 > 0));
-    let figures = figures
-        .flat_map(|(count, name, style)| [span(grouped(count), style.bold()), plain(format!(" {name}")), plain("   ")]);
-    let mut spans: Spans = [plain("")].into_iter().chain(figures).collect();
-    spans.pop();
-    spans
+    fn show_rollback(&mut self, catalog: Arc<Catalog>, plan: Rollback, date: Moment) {
+        if plan.changes_nothing() {
+            return self.warn(format!("nothing happened after {date}"));
+        }
+        let mut page = Page::new(format!("Roll back to the end of {date}"));
+        let figures = [
+            (plan.keys, "key", "change"),
+            (plan.versions_removed(), "later version", "go"),
+            (plan.versions_reopened(), "version", "be open again"),
+            (plan.cancels().len() as u64, "batch", "be waiting again"),
+        ];
+        for (count, noun, what) in figures {
+            page.row(vec![span(counted(count, noun), self.theme.accent().bold()), plain(format!(" will {what}"))]);
+        }
+        self.offer_run(page, "roll back", move |writer, progress| {
+            Ok(Outcome::new(format!("rolled back to {date}"), plan.commit(writer, catalog.table(), progress)?))
+        });
+    }
 }

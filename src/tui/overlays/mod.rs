@@ -15,17 +15,17 @@ pub use picker::{Item, Picker};
 pub use prompt::{Prompt, Purpose};
 
 use super::app::App;
-use super::chrome::{hint, progress_bar};
 use super::jobs::{Job, Slot};
-use super::keymap::Action;
-use super::text::{Spans, plain, span};
+use super::keymap::{Action, key_of};
+use super::text::{Spans, plain, span, width};
+use super::widgets::figures::{key_hint, progress_bar};
 use super::widgets::{Canvas, Move, Target, inset, split_left};
 use crate::error::Result;
 
 /// No key or filter is longer, and every character is drawn anew in each frame.
 const LONGEST_INPUT: usize = 2_000;
 
-pub type Deed = Box<dyn FnOnce(&mut App)>;
+type Deed = Box<dyn FnOnce(&mut App)>;
 
 pub enum Overlay {
     Prompt(Prompt),
@@ -58,14 +58,12 @@ impl Overlay {
                 vec![("Enter", picker.verb, Action::Enter), ("↑↓", "move", Action::Move(Move::By(1))), cancel]
             }
             Self::Page(page) => {
-                let scroll = page.draw(canvas, body).then_some(("↑↓", "scroll", Action::Move(Move::Pages(1))));
-                let leave = if page.verb().is_some() { cancel } else { ("Esc", "close", Action::Back) };
-                page.verb()
-                    .map(|verb| ("Enter", verb, Action::Enter))
-                    .into_iter()
-                    .chain(scroll)
-                    .chain([leave])
-                    .collect()
+                let scrolls = page.draw(canvas, body);
+                let mut keys: Vec<_> = page.offers().map(|(action, verb)| (key_of(action), verb, action)).collect();
+                let leave = if keys.is_empty() { ("Esc", "close", Action::Back) } else { cancel };
+                keys.extend(scrolls.then_some(("↑↓", "scroll", Action::Move(Move::Pages(1)))));
+                keys.push(leave);
+                keys
             }
             Self::Wait(title) => {
                 if let Some((Slot::Dialog, stage, done)) = progress {
@@ -75,7 +73,7 @@ impl Overlay {
                 vec![cancel]
             }
         };
-        let button = |(key, label, action)| (hint(key, label, theme), Some(Target::Action(action)));
+        let button = |(key, label, action)| (key_hint(key, label, theme), Some(Target::Action(action)));
         canvas.buttons(footer, keys.into_iter().map(button).collect());
     }
 }
@@ -90,7 +88,9 @@ fn dialog(canvas: &mut Canvas<'_>, body: Rect, (width, height): (usize, usize), 
     // Half of a wide character would otherwise cover the left border.
     for y in area.top()..area.bottom() {
         let beside = area.x.checked_sub(1).and_then(|x| canvas.buffer.cell_mut((x, y)));
-        beside.filter(|cell| plain(cell.symbol()).width() > 1).map(|cell| cell.set_symbol(" "));
+        if let Some(cell) = beside.filter(|cell| plain(cell.symbol()).width() > 1) {
+            cell.set_symbol(" ");
+        }
     }
     canvas.boxed(area, Target::Dialog, border, border.bold(), vec![plain(title)])
 }
@@ -102,7 +102,7 @@ fn draw_input(canvas: &mut Canvas<'_>, area: Rect, sign: &str, input: &Input, st
     canvas.line(area, 0, vec![sign]);
     let text = input.value();
     let mut characters: Spans = text.char_indices().map(|(at, c)| span(c.to_string(), style_at(at))).collect();
-    let (mut caret, mut hidden) = (super::text::width(&characters[..input.cursor()]), 0);
+    let (mut caret, mut hidden) = (width(&characters[..input.cursor()]), 0);
     while caret >= usize::from(field.width).max(1) {
         caret -= characters[hidden].width();
         hidden += 1;
@@ -162,7 +162,8 @@ impl App {
         let action = action.filter(|_| is_page || !event.as_key_event().is_some_and(|key| edits(key.code)));
         match (&mut self.overlay, action) {
             (_, Some(Action::Back | Action::Quit | Action::Help)) => self.close_overlay(),
-            (_, Some(Action::Enter)) => self.accept_overlay(),
+            (_, Some(Action::Enter)) => self.accept_overlay(Action::Enter),
+            (Some(Overlay::Page(page)), Some(action)) if page.has(action) => self.accept_overlay(action),
             (_, Some(Action::Move(step))) => self.move_in_overlay(step),
             (Some(Overlay::Picker(picker)), _) => picker.edit(event),
             (Some(Overlay::Prompt(_)), _) => self.edit_prompt(event, action == Some(Action::Pane(1))),
@@ -184,21 +185,26 @@ impl App {
             (_, Some(Target::Dialog)) => {}
             (Some(Overlay::Picker(_)), Some(Target::Row { index, .. })) => {
                 self.move_in_overlay(Move::To(index));
-                self.accept_overlay();
+                self.accept_overlay(Action::Enter);
             }
-            (_, Some(Target::Action(Action::Enter))) => self.accept_overlay(),
+            (_, Some(Target::Action(Action::Enter))) => self.accept_overlay(Action::Enter),
+            (Some(Overlay::Page(page)), Some(Target::Action(action))) if page.has(action) => {
+                self.accept_overlay(action)
+            }
             (_, Some(Target::Action(Action::Move(step)))) => self.move_in_overlay(step),
             _ => self.close_overlay(),
         }
     }
 
-    fn accept_overlay(&mut self) {
+    fn accept_overlay(&mut self, action: Action) {
         let deed = match self.overlay.take() {
             Some(Overlay::Prompt(prompt)) => return self.accept_prompt(prompt),
             Some(Overlay::Picker(picker)) => picker.into_deed(),
-            Some(Overlay::Page(page)) => page.into_deed(),
+            Some(Overlay::Page(page)) => page.into_deed(action),
             waiting => return self.overlay = waiting,
         };
-        deed.into_iter().for_each(|deed| deed(self));
+        if let Some(deed) = deed {
+            deed(self);
+        }
     }
 }

@@ -62,7 +62,8 @@ impl Picker {
             let scored = self.items.iter().enumerate().filter_map(|(index, item)| Some((Reverse(score(item)?), index)));
             let mut scored: Vec<_> = scored.collect();
             scored.sort_unstable();
-            (self.matching, self.cursor) = (scored.into_iter().map(|pair| pair.1).collect(), Cursor::default());
+            self.matching = scored.into_iter().map(|(_, index)| index).collect();
+            self.cursor = Cursor::default();
         }
     }
 

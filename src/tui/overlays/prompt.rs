@@ -11,13 +11,13 @@ use tui_input::Input;
 use super::{Overlay, draw_input, edit};
 use crate::error::Error;
 use crate::model::Moment;
-use crate::query::browse::Search;
+use crate::query::browse::{Search, completions};
 use crate::query::filter::{Filter, Mistake};
 use crate::tui::app::App;
-use crate::tui::chrome::progress_bar;
 use crate::tui::jobs::Slot;
-use crate::tui::screens::{Place, Screen};
+use crate::tui::screens::{Landing, Screen};
 use crate::tui::text::{Spans, plain, span, width};
+use crate::tui::widgets::figures::progress_bar;
 use crate::tui::widgets::{Canvas, Target, inset, split_left};
 
 pub struct Prompt {
@@ -26,6 +26,8 @@ pub struct Prompt {
     mistake: Option<Mistake>,
     /// `Enter` was pressed on the mistake, so it is more than unfinished typing.
     is_refused: bool,
+    /// What `Tab` goes through, next first, until something else is typed.
+    completions: Vec<String>,
 }
 
 pub enum Purpose {
@@ -60,8 +62,9 @@ impl Prompt {
 
 impl App {
     pub(in crate::tui) fn ask(&mut self, purpose: Purpose) {
-        self.overlay =
-            Some(Overlay::Prompt(Prompt { purpose, input: Input::default(), mistake: None, is_refused: false }));
+        let prompt =
+            Prompt { purpose, input: Input::default(), mistake: None, is_refused: false, completions: Vec::new() };
+        self.overlay = Some(Overlay::Prompt(prompt));
     }
 
     /// What stands above the prompt.
@@ -93,37 +96,41 @@ impl App {
 
     pub(super) fn edit_prompt(&mut self, event: &Event, completes: bool) {
         let Some(Overlay::Prompt(mut prompt)) = self.overlay.take() else { return };
-        let completed = completes.then(|| self.completed(&prompt)).flatten();
-        if completed.map(|text| prompt.input = Input::new(text)).is_some()
-            || !completes && edit(&mut prompt.input, event)
-        {
-            (prompt.mistake, prompt.is_refused) = (None, false);
-            match prompt.purpose {
-                Purpose::Search(_) => self.search(prompt.input.value()),
-                Purpose::Filter => match Filter::parse(prompt.input.value(), self.session.table().schema()) {
-                    Ok(filter) => {
-                        self.orders.draft = Some(filter).filter(|filter| !filter.is_empty());
-                        self.relist(Place::Top);
-                    }
-                    Err(mistake) => prompt.mistake = Some(mistake),
-                },
-                _ => {}
+        let has_changed = if completes { self.complete(&mut prompt) } else { edit(&mut prompt.input, event) };
+        if has_changed {
+            if !completes {
+                prompt.completions.clear();
             }
+            prompt.is_refused = false;
+            prompt.mistake = self.try_out(&prompt).err();
         }
         self.overlay = Some(Overlay::Prompt(prompt));
     }
 
-    /// A filter's text, with its last word made the first column or test that begins so.
-    fn completed(&self, prompt: &Prompt) -> Option<String> {
-        const TESTS: [&str; 8] =
-            ["versions", "changed:", "new:", "deleted:", "touched:", "is:open", "is:deleted", "has:problem"];
-        let (schema, text) = (self.session.table().schema(), prompt.input.value());
-        let word = text.rsplit([' ', '!']).next().filter(|_| matches!(prompt.purpose, Purpose::Filter))?;
-        let begins = |name: &str| name.to_lowercase().starts_with(&word.to_lowercase());
-        let column = schema.data.iter().find(|&&at| begins(schema.name(at)));
-        let column = column.and_then(|&at| Filter::term_for(schema, at, None).strip_suffix("=NULL").map(str::to_owned));
-        let whole = column.or_else(|| TESTS.into_iter().find(|test| begins(test)).map(Into::into))?;
-        Some(format!("{}{whole}", &text[..text.len() - word.len()]))
+    /// Lets a search or a filter take effect.
+    fn try_out(&mut self, prompt: &Prompt) -> Result<(), Mistake> {
+        match prompt.purpose {
+            Purpose::Search(_) => self.search(prompt.input.value()),
+            Purpose::Filter => {
+                let filter = Filter::parse(prompt.input.value(), self.session.table().schema())?;
+                self.orders.draft = Some(filter).filter(|filter| !filter.is_empty());
+                self.relist(Landing::Top);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Returns whether there was anything to complete.
+    fn complete(&self, prompt: &mut Prompt) -> bool {
+        if prompt.completions.is_empty() && matches!(prompt.purpose, Purpose::Filter) {
+            let (schema, statuses) = (self.session.table().schema(), self.session.statuses());
+            prompt.completions = completions(prompt.input.value(), schema, self.session.status, &statuses);
+        }
+        let Some(next) = prompt.completions.first() else { return false };
+        prompt.input = Input::new(next.clone());
+        prompt.completions.rotate_left(1);
+        true
     }
 
     pub(super) fn cancel_prompt(&mut self, prompt: Prompt) {
@@ -132,7 +139,7 @@ impl App {
             Purpose::Filter => self.orders.draft = None,
             _ => return,
         }
-        self.relist(self.orders.before_prompt.clone().map_or(Place::Top, Place::At));
+        self.relist(self.orders.before_prompt.clone().map_or(Landing::Top, Landing::At));
     }
 
     pub(super) fn accept_prompt(&mut self, mut prompt: Prompt) {
@@ -140,9 +147,13 @@ impl App {
         let in_place = |error: Error| Mistake { span: 0..prompt.input.value().len(), error };
         let accepted = match prompt.purpose {
             Purpose::Search(_) => Ok(()),
-            Purpose::Filter => prompt.mistake.take().map_or(Ok(()), Err).map(|()| {
-                self.orders.filters.extend(self.orders.draft.take().map(|filter| (text.to_owned(), filter)));
-            }),
+            Purpose::Filter => match prompt.mistake.take() {
+                Some(mistake) => Err(mistake),
+                None => {
+                    self.orders.filters.extend(self.orders.draft.take().map(|filter| (text.to_owned(), filter)));
+                    Ok(())
+                }
+            },
             Purpose::AsOf => self.read_date(text).map(|moment| self.travel_to(moment)).map_err(in_place),
             Purpose::Export => self.export(text).map_err(in_place),
             Purpose::Extract(_) if text.is_empty() => Ok(()),
@@ -162,7 +173,9 @@ impl App {
     }
 
     fn ask_on_orders(&mut self, purpose: Purpose) {
-        (self.screen, self.came_from, self.orders.before_prompt) = (Screen::Orders, None, self.orders.selected_key());
+        self.screen = Screen::Orders;
+        self.came_from = None;
+        self.orders.before_prompt = self.orders.selected_key();
         *self.pane() = 0;
         self.ask(purpose);
     }

@@ -6,9 +6,9 @@ mod problems;
 
 use ratatui::layout::Rect;
 
-pub use days::{Days, Row as DayRow, effect_styles};
-pub use orders::{Orders, Place};
-pub use problems::{Problems, differing_columns, kind_style};
+pub use days::{DayRow, Days};
+pub use orders::{Landing, Orders};
+pub use problems::Problems;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Screen {

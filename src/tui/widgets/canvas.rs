@@ -48,7 +48,7 @@ pub fn inset(area: Rect) -> Rect {
     area.inner(Margin::new(1, 0))
 }
 
-fn row_of(area: Rect, row: usize) -> Rect {
+pub fn row_of(area: Rect, row: usize) -> Rect {
     split_top(split_top(area, row).1, 1).0
 }
 
@@ -124,12 +124,10 @@ impl Canvas<'_> {
             if is_selected {
                 self.buffer.set_style(line, self.theme.selected(is_focused));
             }
-            let pointer = if !is_selected {
-                " "
-            } else if is_focused {
-                "▶"
-            } else {
-                "▷"
+            let pointer = match (is_selected, is_focused) {
+                (false, _) => " ",
+                (true, true) => "▶",
+                (true, false) => "▷",
             };
             self.line(line, 0, [vec![span(pointer, self.theme.accent())], row(index)].concat());
             self.target(line, Target::Row { pane, index });
@@ -153,7 +151,9 @@ impl Canvas<'_> {
             let size = (height * window.len() / len).max(1);
             let start = ((height - size) * window.start).div_ceil(len - window.len());
             for y in start..start + size {
-                self.buffer.cell_mut((area.right(), area.y + y as u16)).map(|cell| cell.set_symbol("┃"));
+                if let Some(cell) = self.buffer.cell_mut((area.right(), area.y + y as u16)) {
+                    cell.set_symbol("┃");
+                }
             }
         }
     }

@@ -43,12 +43,9 @@ impl Axis {
 
     /// From the first start to somewhat after the last change.
     pub fn around(versions: &[Stint], width: usize) -> Self {
-        let moments = || versions.iter().flat_map(|stint| [stint.start, stint.end]).filter(|moment| !moment.is_open());
-        let (first, last) =
-            moments().min().zip(moments().max()).unwrap_or((Moment::from_micros(0), Moment::from_micros(0)));
-        let after = ((last.micros() - first.micros())
-            / if versions.iter().any(|stint| stint.end.is_open()) { 2 } else { 6 })
-        .max(1);
+        let (first, last) = Stint::extent(versions);
+        let is_open = versions.iter().any(|stint| stint.end.is_open());
+        let after = ((last.micros() - first.micros()) / if is_open { 2 } else { 6 }).max(1);
         Self { first, last: Moment::from_micros(last.micros() + after), width }
     }
 

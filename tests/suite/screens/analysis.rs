@@ -5,7 +5,7 @@ use std::fs;
 use crossterm::event::{Event, MouseEventKind};
 use lalian::tui::Request;
 
-use super::{Explorer, ORDERS, mouse, warehouse};
+use super::{Explorer, HEADER, ORDERS, mouse, warehouse};
 use crate::support::files_below;
 
 #[test]
@@ -42,6 +42,33 @@ fn filters_stack_and_esc_drops_the_last() {
 }
 
 #[test]
+fn tab_goes_through_names_tests_and_statuses() {
+    let sandbox = warehouse();
+    let mut explorer = Explorer::open(&sandbox, ORDERS);
+    explorer.press("& is: Tab").shows(&["& is:open"]).press("Tab").shows(&["& is:deleted"]);
+    assert_eq!(explorer.press("Esc & sta Tab = Tab Tab").shows(&["& status=订单支付"]).keys(), ["002", "004"]);
+    assert_eq!(explorer.press("Esc & status:订单取 Tab -> Tab Enter").keys(), ["003"]);
+    explorer.press("Esc & note= Tab").shows(&["& note=\n"]);
+}
+
+#[test]
+fn a_number_finds_its_zero_padded_key_first() {
+    let sandbox = warehouse();
+    sandbox.write("2019-02-09.csv", format!("{HEADER}100,2019-02-09,订单创建,\n"));
+    sandbox.ok(&format!("merge {ORDERS} 2019-02-09.csv"));
+    assert_eq!(Explorer::open(&sandbox, ORDERS).press("/ 1 Enter").keys()[..2], ["001", "100"]);
+}
+
+#[test]
+fn tables_of_one_name_are_told_apart() {
+    let sandbox = warehouse();
+    for copy in ["warehouse/test/t", "warehouse/live/t"] {
+        sandbox.copy_fixture("hive/a1_overlap/ods_order_tb", copy);
+    }
+    Explorer::open(&sandbox, "warehouse").press("T").shows(&["live/t", "test/t", "hive.overlap"]);
+}
+
+#[test]
 fn time_travel_shows_the_table_of_that_day_and_keeps_the_place() {
     let sandbox = warehouse();
     let mut explorer = Explorer::open(&sandbox, ORDERS);
@@ -63,6 +90,14 @@ fn sorting_runs_both_ways_and_the_mouse_does_what_keys_do() {
 }
 
 #[test]
+fn a_sort_ignores_letter_case() {
+    let sandbox = warehouse();
+    let mut explorer = Explorer::open(&sandbox, ORDERS);
+    // Their notes were `a` and the text `NULL`.
+    assert_eq!(explorer.press("t 02-03 Enter & note~a|n Enter c note Enter s").keys(), ["005", "003"]);
+}
+
+#[test]
 fn an_export_is_the_view_and_never_overwrites_or_lands_in_a_table() {
     let sandbox = warehouse();
     let mut explorer = Explorer::open(&sandbox, ORDERS);
@@ -78,6 +113,7 @@ fn an_export_is_the_view_and_never_overwrites_or_lands_in_a_table() {
     let before = files_below(&sandbox.path(""));
     explorer.press("e out.csv Enter").shows(&["already exists"]);
     explorer.press(&format!("Esc e {ORDERS}/out.csv Enter")).shows(&["inside a table's directory"]);
+    explorer.press("Esc e staging/2019-02-09.csv Enter").shows(&["could be merged as a batch"]);
     explorer.press("Esc e out.xlsx Enter").shows(&[".csv, .tsv or .json"]);
     assert!(before == files_below(&sandbox.path("")));
 }

@@ -1,6 +1,7 @@
 //! Changing a table from the explorer, and noticing when another process does.
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use lalian::tui::Request;
 
 use super::{Explorer, HEADER, ORDERS, warehouse};
 use crate::support::files_below;
@@ -43,10 +44,10 @@ fn bad_input_appears_on_the_screen_and_changes_nothing() {
     sandbox.write("bad_2019-02-09.csv", format!("{HEADER}001,2019-02-09,订单完成,\n002,short\n"));
     let before = files_below(&sandbox.path(""));
     let mut explorer = Explorer { size: (160, 48), ..Explorer::open(&sandbox, ORDERS) };
-    explorer.press("m another Enter nowhere.csv Enter").shows(&["no such file"]);
+    explorer.press("m another Enter nowhere.csv Enter").shows(&["No such file", "check the path"]);
     explorer
         .press("Esc m another Enter bad_2019-02-09.csv Enter")
-        .shows(&["Nothing was changed", "bad_2019-02-09.csv:3"]);
+        .shows(&["2019-02-09 was not merged", "bad_2019-02-09.csv:3"]);
     explorer.press("Enter j").shows(&["▶ 002"]);
     assert!(before == files_below(&sandbox.path("")));
 }
@@ -58,6 +59,59 @@ fn a_guard_refuses_in_the_preview() {
     let before = files_below(&sandbox.path(""));
     Explorer::open(&sandbox, ORDERS).press("m Down Enter").shows(&["6 deleted", "✗", "--force"]).press("Enter");
     assert!(before == files_below(&sandbox.path("")));
+}
+
+#[test]
+fn a_waived_guard_is_previewed_again_and_holds_for_the_next_batch() {
+    let sandbox = warehouse();
+    sandbox.ok(&format!("init {ORDERS} --mode full"));
+    sandbox.write("staging/2019-02-05.csv", format!("{HEADER}010,2019-02-05,订单支付,late\n"));
+    sandbox.write("staging/2019-02-08.csv", format!("{HEADER}011,2019-02-08,订单创建,\n"));
+    let before = files_below(&sandbox.path(""));
+    let mut explorer = Explorer { size: (120, 36), ..Explorer::open(&sandbox, ORDERS) };
+    explorer.press("m Up Enter").shows(&["! preview with --force"]);
+    explorer.press("!").shows(&["Forced: this full batch would delete", "Then 1 more batch", "Enter merge"]);
+    assert!(before == files_below(&sandbox.path("")));
+    explorer.press("Enter").shows(&["merged 2019-02-05", "2019-02-08 was not merged", "would delete"]);
+    assert_eq!(sandbox.rows(&format!("log {ORDERS}")).len(), 8);
+}
+
+#[test]
+fn all_waiting_batches_are_merged_and_each_refusal_has_a_way_on() {
+    let sandbox = warehouse();
+    sandbox.write("staging/2019-02-09.csv", "order_id,modify_date,status,note,coupon\n012,2019-02-09,订单创建,,A\n");
+    sandbox.write("staging/2019-02-10.csv", format!("{HEADER}013,2019-02-10,订单创建,\n,2019-02-10,订单创建,\n"));
+    sandbox.write("staging/2019-02-11.csv", format!("{HEADER}014,2019-02-11,订单创建,a\n014,2019-02-11,订单创建,b\n"));
+    let mut explorer = Explorer { size: (120, 36), ..Explorer::open(&sandbox, ORDERS) };
+    explorer.press("m all Enter").shows(&["Merge 2019-02-05", "Then 4 more batches, up to 2019-02-11"]);
+    explorer.press("Enter").shows(&["merged 2 batches, 2019-02-05 to 2019-02-08", "! preview with --evolve"]);
+    explorer.press("!").shows(&["adds the columns coupon"]).press("Enter").shows(&["! preview with --skip-bad-rows"]);
+    explorer.press("!").shows(&["1 skipped"]).press("Enter").shows(&["! preview with --on-conflict last"]);
+
+    explorer.press("y");
+    let [Request::Copy(command)] = &explorer.app.requests[..] else { panic!("{:?}", explorer.app.requests) };
+    assert!(command.ends_with("--date 2019-02-11 --evolve --skip-bad-rows --on-conflict last"), "{command}");
+    sandbox.ok(command.strip_prefix("lalian ").unwrap());
+    assert!(sandbox.ok(&format!("merge {ORDERS}")).stderr.contains("no batch is waiting"));
+    assert_eq!(sandbox.rows(&format!("export {ORDERS} --where order_id>11")).len(), 3);
+}
+
+#[test]
+fn days_in_a_row_with_no_merge_are_one_row_until_it_is_entered() {
+    let sandbox = warehouse();
+    sandbox.ok(&format!("merge {ORDERS} staging/2019-02-08.csv --date 2019-02-12"));
+    let mut explorer = Explorer::open(&sandbox, ORDERS);
+    explorer.press("2 j").shows(&["▶× 2019-02-08  no merge for 4 days", "2019-02-08 to 2019-02-11"]);
+    explorer.press("j").shows(&["▶  2019-02-07"]).press("k Enter").shows(&["▶× 2019-02-11", " × 2019-02-08"]);
+    explorer.press("j m").shows(&["the extract of 2019-02-10"]);
+}
+
+#[test]
+fn a_repair_is_offered_only_for_kinds_that_it_can_mend() {
+    let sandbox = warehouse();
+    let mut explorer = Explorer::open(&sandbox, "warehouse/hive.db/duplicates");
+    explorer.press("r").shows(&["All that the data decides", "Every duplicate-row"]);
+    assert!(!explorer.screen().contains("Every multiple-open"));
 }
 
 #[test]

@@ -10,7 +10,7 @@ mod terminal;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use lalian::define::Options;
-use lalian::tui::App;
+use lalian::tui::{App, Theme};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
@@ -65,7 +65,11 @@ struct Explorer {
 
 impl Explorer {
     fn open(sandbox: &Sandbox, path: &str) -> Self {
-        let mut app = App::open(&sandbox.path(path), Options::default()).unwrap();
+        Self::in_theme(sandbox, path, Theme::Dark)
+    }
+
+    fn in_theme(sandbox: &Sandbox, path: &str, theme: Theme) -> Self {
+        let mut app = App::open(&sandbox.path(path), Options::default(), theme).unwrap();
         app.directory = sandbox.path("");
         app.settle();
         Self { app, size: (80, 24) }
@@ -85,6 +89,7 @@ impl Explorer {
                 ("Esc", KeyCode::Esc),
                 ("Tab", KeyCode::Tab),
                 ("Down", KeyCode::Down),
+                ("Up", KeyCode::Up),
                 ("Space", KeyCode::Char(' ')),
             ];
             let named = named.into_iter().find(|key| key.0 == word).map(|key| vec![key.1]);

@@ -73,10 +73,8 @@ fn an_empty_table_says_what_to_do() {
 #[test]
 fn without_colour_no_cell_has_any() {
     let sandbox = warehouse();
-    for (name, table, keys) in SCREENS {
-        let mut explorer = Explorer::open(&sandbox, table);
-        explorer.app.theme = Theme::Mono;
-        let cells = explorer.press(keys).buffer().content;
+    for (name, table, keys) in SCREENS.into_iter().chain([("what was assumed", OVERLAP, "")]) {
+        let cells = Explorer::in_theme(&sandbox, table, Theme::Mono).press(keys).buffer().content;
         assert!(cells.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset)), "{name}");
     }
 }

@@ -206,3 +206,26 @@ fn with_no_terminal_or_no_table_it_says_what_to_do() {
     let mut terminal = Terminal::lalian(&sandbox, "staging", "LALIAN_TEST");
     assert_eq!(terminal.expect("no zipper table").expect("lalian demo").end().code(), Some(2));
 }
+
+#[test]
+fn ctrl_c_leaves_nothing_of_the_progress_bar() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("init t --key id --columns id,status");
+    sandbox.write("2019-02-01.csv", "id,status\n1,new\n");
+    // The second batch never comes, so the bar stays.
+    let fifo = sandbox.path("2019-02-02.csv");
+    rustix::fs::mkfifoat(rustix::fs::CWD, fifo, Mode::RUSR | Mode::WUSR).unwrap();
+    let mut terminal = Terminal::lalian(&sandbox, "merge t 2019-02-01.csv 2019-02-02.csv", "LALIAN_TEST");
+    assert_eq!(terminal.expect("%").send("\x03").end().code(), Some(130));
+    terminal.until("clear screen", |terminal| !terminal.parser.screen().contents().contains(['%', '^']));
+}
+
+#[test]
+fn a_history_that_is_wider_than_the_terminal_is_a_block_for_each_version() {
+    let sandbox = warehouse();
+    let mut terminal = Terminal::lalian(&sandbox, &format!("history {ORDERS} 003"), "LALIAN_TEST");
+    terminal.expect("v3  2019-02-07 → open").expect("(returned)").expect("note         NULL → \"NULL\"");
+    sandbox.ok("init t --key id --columns id,s --layout flat");
+    sandbox.write("t/000000_0", "1\ta\t2019-02-01\t9999-12-31\n");
+    Terminal::lalian(&sandbox, "history t 1", "LALIAN_TEST").expect("id  s  start_date  end_date    timeline");
+}

@@ -1,31 +1,30 @@
-//! Narrowing, ordering and travelling through the list of keys.
+//! Narrowing and ordering the list of keys.
 
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Columns, KEYS, Next, Place, VERSIONS};
-use crate::error::Result;
-use crate::model::{self, Key, Moment, Spelled};
+use super::{Columns, KEYS, Landing, Next, VERSIONS};
+use crate::model::{Key, Moment, Place};
 use crate::query::browse::{Column, Listing, Search, Sort};
 use crate::query::filter::Filter;
 use crate::tui::app::App;
 use crate::tui::jobs::Slot;
-use crate::tui::overlays::{Item, Picker, Purpose};
+use crate::tui::overlays::{Item, Picker};
 use crate::tui::screens::Screen;
 use crate::tui::text::{clip, plain, span, value};
 use crate::tui::widgets::Move;
 
 impl App {
-    /// Lists the keys anew, in the background. The old rows stay until the new ones have got to `place`.
-    pub(in crate::tui) fn relist(&mut self, place: Place) {
+    /// Lists the keys anew, in the background. The old rows stay until the new ones have got to `landing`.
+    pub(in crate::tui) fn relist(&mut self, landing: Landing) {
         let (view, catalog) = (self.orders.view(&self.session), Arc::clone(&self.session.catalog));
         // A place that the last listing never got to is still the user's.
-        let place = match (place, self.orders.next.take()) {
-            (Place::Kept, Some(unfinished)) => unfinished.place,
-            (place, _) => place,
+        let landing = match (landing, self.orders.next.take()) {
+            (Landing::Kept, Some(unfinished)) => unfinished.landing,
+            (landing, _) => landing,
         };
         let listing = Listing::new(Arc::clone(&catalog));
-        self.orders.next = Some(Next { listing, view: view.clone(), place, since: Instant::now() });
+        self.orders.next = Some(Next { listing, view: view.clone(), landing, since: Instant::now() });
         self.jobs.start(Slot::List, move |job| {
             let listed = view.list(&catalog, &job.progress, |piece| job.post(|app| app.orders.take(Some(piece))));
             job.post(|app| app.orders.take(None));
@@ -35,7 +34,7 @@ impl App {
 
     pub fn search(&mut self, text: &str) {
         self.orders.search = Search::new(text).map(Arc::new);
-        self.relist(Place::Top);
+        self.relist(Landing::Top);
     }
 
     pub(in crate::tui) fn add_filter(&mut self, text: String) {
@@ -43,7 +42,7 @@ impl App {
             Ok(_) if self.orders.filters.iter().any(|(known, _)| *known == text) => {}
             Ok(filter) => {
                 self.orders.filters.push((text, filter));
-                self.relist(Place::Kept);
+                self.relist(Landing::Kept);
             }
             Err(mistake) => self.fail(&mistake.into()),
         }
@@ -64,7 +63,7 @@ impl App {
     pub(in crate::tui) fn widen_view(&mut self) {
         let orders = &mut self.orders;
         if orders.search.take().is_some() || orders.filters.pop().is_some() || orders.sort.take().is_some() {
-            self.relist(Place::Kept);
+            self.relist(Landing::Kept);
         } else if !self.session.as_of.is_open() {
             self.travel_to(Moment::OPEN);
         }
@@ -76,7 +75,7 @@ impl App {
             None => Some(Sort { column, descending: false }),
             Some(sort) => (!sort.descending).then_some(Sort { column, descending: true }),
         };
-        self.relist(Place::Top);
+        self.relist(Landing::Top);
     }
 
     /// Along the columns or, in the other panes, along the timeline.
@@ -99,7 +98,8 @@ impl App {
             let example = shown.map(|shown| value(column.text(table, &shown).as_deref(), theme.faint(), theme));
             Item::new(label, clip(example.unwrap_or_default(), 32), move |app| {
                 app.orders.columns.hidden.remove(&column);
-                (app.orders.columns.cursor, *app.pane()) = (index, KEYS);
+                app.orders.columns.cursor = index;
+                *app.pane() = KEYS;
             })
         };
         let items = columns.all.iter().enumerate().map(item).collect();
@@ -114,7 +114,7 @@ impl App {
                     "{} is now the status: it colours timelines, and flows follow it",
                     schema.name(at)
                 ));
-                self.session.status = Some(at);
+                self.session.set_status(at);
                 let hidden = std::mem::take(&mut self.orders.columns.hidden);
                 self.orders.columns = Columns::new(&self.session);
                 self.orders.columns.hidden = hidden;
@@ -136,59 +136,16 @@ impl App {
     }
 
     /// Shows a key's timeline with this row's version selected, whatever was filtered out.
-    pub(in crate::tui) fn go_to_key(&mut self, key: Key, row: model::Place, from: Moment) {
-        (self.orders.search, self.orders.sort, self.orders.wanted) = (None, None, Some(row));
+    pub(in crate::tui) fn go_to_key(&mut self, key: Key, row: Place, from: Moment) {
+        self.orders.wanted = Some(row);
+        self.orders.search = None;
+        self.orders.sort = None;
         self.orders.filters.clear();
         if self.session.as_of < from {
             self.session.as_of = Moment::OPEN;
         }
         (self.came_from, self.screen) = (Some(self.screen), Screen::Orders);
         *self.pane() = VERSIONS;
-        self.relist(Place::At(key));
-    }
-
-    pub(in crate::tui) fn ask_for_date(&mut self) {
-        self.ask(Purpose::AsOf);
-    }
-
-    pub(in crate::tui) fn date_advice(&self) -> String {
-        match self.session.catalog.period().days() {
-            Some((first, last)) => format!("A date from {first} to {last}, or -7 for a week back. Enter alone is now"),
-            None => "A date such as 2019-02-03. Enter alone is now".into(),
-        }
-    }
-
-    /// The day that steps count from: the one shown, or else the table's last.
-    fn day_shown(&self) -> Option<Moment> {
-        let last = self.session.catalog.period().days().map(|days| days.1);
-        Some(self.session.as_of.date()).filter(|day| !day.is_open()).or(last)
-    }
-
-    /// A date or a timestamp, one without its year, a number of days from the day shown, or nothing for now.
-    pub(in crate::tui) fn read_date(&self, text: &str) -> Result<Moment> {
-        let from = self.day_shown().unwrap_or_else(Moment::today);
-        match text.parse::<i16>().ok().filter(|_| text.starts_with(['-', '+'])) {
-            _ if text.is_empty() || text == "now" => Ok(Moment::OPEN),
-            Some(days) => Ok(from.plus_days(days.into()).end_of_day()),
-            None => text
-                .parse()
-                .or_else(|error| format!("{}-{text}", from.ymd().0).parse().or(Err(error)))
-                .map(Spelled::as_of),
-        }
-    }
-
-    pub(in crate::tui) fn step_in_time(&mut self, days: i64) {
-        let Some((day, (first, last))) = self.day_shown().zip(self.session.catalog.period().days()) else { return };
-        match day.plus_days(days) {
-            day if day > last && days > 0 => self.travel_to(Moment::OPEN),
-            day if day < first && days < 0 => self.warn(format!("the table begins on {first}")),
-            day => self.travel_to(day.clamp(first, last).end_of_day()),
-        }
-    }
-
-    pub(in crate::tui) fn travel_to(&mut self, moment: Moment) {
-        self.session.as_of = moment;
-        self.relist(Place::Kept);
-        self.select_day(moment.date());
+        self.relist(Landing::At(key));
     }
 }

@@ -48,14 +48,16 @@ impl Columns {
 
     /// Returns false for a key column, which cannot be hidden.
     pub fn hide(&mut self) -> bool {
-        let (cursor, can_hide) = (self.cursor, self.cursor >= self.frozen);
-        self.hidden.extend(can_hide.then(|| self.current()));
-        for step in [1, -1] {
-            if can_hide && self.cursor == cursor {
-                self.step(step);
-            }
+        let cursor = self.cursor;
+        if cursor < self.frozen {
+            return false;
         }
-        can_hide
+        self.hidden.insert(self.current());
+        self.step(1);
+        if self.cursor == cursor {
+            self.step(-1);
+        }
+        true
     }
 
     pub fn show_all(&mut self) {
@@ -77,14 +79,16 @@ impl Columns {
         let mut laid: Vec<(usize, usize)> = (0..self.frozen).map(|index| (index, width_of(index))).collect();
         let mut room = room.saturating_sub(laid.iter().map(|(_, width)| width + GAP).sum());
         if self.cursor >= self.frozen {
-            let mut used = 0;
-            let fitting = shown.iter().rev().filter(|&&index| (self.frozen..=self.cursor).contains(&index)).take_while(
-                |&&index| {
-                    used += width_of(index) + GAP;
-                    used <= room
-                },
-            );
-            self.scrolled = self.scrolled.clamp(fitting.last().copied().unwrap_or(self.cursor), self.cursor);
+            // The leftmost column from which the cursor's is still in sight.
+            let (mut leftmost, mut used) = (self.cursor, 0);
+            for &index in shown.iter().rev().filter(|&&index| (self.frozen..=self.cursor).contains(&index)) {
+                used += width_of(index) + GAP;
+                if used > room {
+                    break;
+                }
+                leftmost = index;
+            }
+            self.scrolled = self.scrolled.clamp(leftmost, self.cursor);
         }
         for &index in shown.iter().filter(|&&index| index >= self.scrolled) {
             let (wanted, left) = (width_of(index), room.saturating_sub(GAP));

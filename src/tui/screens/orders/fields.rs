@@ -4,13 +4,13 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::{FIELDS, Orders};
-use crate::model::Place;
 use crate::query::browse::{Catalog, History, Search};
 use crate::store::Table;
 use crate::tui::screens::Focus;
 use crate::tui::session::Session;
-use crate::tui::text::{Spans, clip, differing, duration, fit, marked, plain, span, spread, value, width};
+use crate::tui::text::{Spans, clip, differing, fit, marked, plain, span, spread, value, width};
 use crate::tui::widgets::{Canvas, Sheet, Target, inset};
+use crate::wording::duration;
 
 struct Comparison<'a> {
     catalog: &'a Catalog,
@@ -59,12 +59,8 @@ impl Orders {
 }
 
 impl Comparison<'_> {
-    fn place(&self, version: usize) -> Place {
-        self.history.versions[version].place
-    }
-
     fn row(&self, version: usize) -> &[u8] {
-        self.table.row_at(self.place(version)).text
+        self.history.row(self.table, version)
     }
 
     fn write(&self, sheet: &mut Sheet) {
@@ -83,22 +79,18 @@ impl Comparison<'_> {
         }
         sheet.section("stored at");
         for version in self.old.into_iter().chain([self.new]) {
-            let location = self.catalog.whereabouts(self.place(version));
+            let location = self.catalog.whereabouts(self.history.versions[version].place);
             sheet.say(vec![span(format!("v{} ", version + 1), theme.faint()), plain(location)]);
         }
     }
 
     /// What is unusual about how the version began and ended.
     fn write_seams(&self, sheet: &mut Sheet) {
-        let (versions, theme) = (&self.history.versions, sheet.theme);
-        let (stint, before) = (versions[self.new], self.new.checked_sub(1).map(|before| versions[before]));
+        let (stint, theme) = (self.history.versions[self.new], sheet.theme);
         let mut note =
             |sign: &str, text: String| sheet.say(vec![span(sign, theme.warning()), span(text, theme.warning())]);
-        if let Some(before) = before.filter(|before| before.end < stint.start) {
-            note(
-                "↩ ",
-                format!("back on {}, after {} away", stint.start, duration(stint.start.micros() - before.end.micros())),
-            );
+        if let Some(away) = self.history.away_before(self.new) {
+            note("↩ ", format!("back on {}, after {} away", stint.start, duration(away)));
         }
         if stint.stored_start != stint.start {
             note("! ", format!("its stored start, {}, is inherited; it began on {}", stint.stored_start, stint.start));
@@ -108,7 +100,7 @@ impl Comparison<'_> {
         }
         if self.table.schema().marks_delete(self.row(self.new)) {
             note("× ", format!("marks the key as deleted on {}", stint.start));
-        } else if !stint.end.is_open() && versions.get(self.new + 1).is_none_or(|next| next.start > stint.end) {
+        } else if self.history.is_deleted_after(self.new) {
             note("× ", format!("then deleted, on {}", stint.end));
         }
     }
@@ -149,11 +141,10 @@ impl Comparison<'_> {
         .concat();
         let since = self.history.unchanged_since(self.table, self.new, at);
         let date = self.history.versions[since].start.date();
-        let tags = [format!("since v{}, {date}", since + 1), format!("since v{}", since + 1)]
-            .map(|tag| vec![span(tag, theme.faint())]);
-        let tag = tags.into_iter().find(|tag| {
-            self.old.is_some() && width(&line) + width(tag) < sheet.room && (sheet.room > 44 || width(tag) < 16)
-        });
+        let brief = format!("since v{}", since + 1);
+        let full = (sheet.room > 44).then(|| format!("{brief}, {date}"));
+        let fits = |tag: &String| self.old.is_some() && width(&line) + tag.len() < sheet.room;
+        let tag = full.into_iter().chain([brief]).find(fits).map(|tag| vec![span(tag, theme.faint())]);
         sheet.hang(spread(line, tag.unwrap_or_default(), sheet.room), self.names + 1);
     }
 
@@ -163,12 +154,12 @@ impl Comparison<'_> {
         let code_of = |version: usize| schema.shown_code(&schema.split(self.row(version)));
         for version in self.old.into_iter().chain([self.new]) {
             let (fields, number) = (schema.split(self.row(version)), span(format!("v{} ", version + 1), theme.faint()));
-            let verdicts = match schema.code_verifies(&fields) {
-                Some(true) => [" ✓ verifies", " ✓"].map(|text| span(text, theme.good())),
-                Some(false) => [" ✗ wrong", " ✗"].map(|text| span(text, theme.bad())),
-                None => ["", ""].map(plain),
+            let is_wide = sheet.room >= 48;
+            let verdict = match schema.code_verifies(&fields) {
+                Some(true) => span(if is_wide { " ✓ verifies" } else { " ✓" }, theme.good()),
+                Some(false) => span(if is_wide { " ✗ wrong" } else { " ✗" }, theme.bad()),
+                None => plain(""),
             };
-            let verdict = verdicts[usize::from(sheet.room < 48)].clone();
             let code = span(code_of(version), if version == self.new { Style::new() } else { theme.faint() });
             let room = sheet.room.saturating_sub(number.width() + verdict.width());
             sheet.say([vec![number], clip(vec![code], room), vec![verdict]].concat());

@@ -8,7 +8,7 @@ use super::{KEYS, Orders};
 use crate::query::browse::{Column, History, Period, Shown};
 use crate::tui::screens::Focus;
 use crate::tui::session::Session;
-use crate::tui::text::{Spans, fit, marked, plain, span, width};
+use crate::tui::text::{Spans, fit, joined, marked, plain, span, width};
 use crate::tui::theme::Theme;
 use crate::tui::widgets::timeline::{Axis, Track};
 use crate::tui::widgets::{Canvas, Target, inset, split_left, split_top};
@@ -46,18 +46,7 @@ impl Orders {
         let period = catalog.period().with(Period::of(in_sight.flat_map(|stint| [stint.start, stint.end])));
         let axis = Axis::over(period, if least_timeline > 0 { timeline } else { 0 });
 
-        let mut titles = Vec::new();
-        for &(index, width) in &laid {
-            let style = if index == self.columns.cursor { theme.accent().underlined() } else { theme.faint() };
-            let title = self.title(self.columns.all[index], style.bold(), session);
-            titles.extend([(fit(title, width), Some(Target::Column(index))), (vec![plain(" ".repeat(GAP))], None)]);
-        }
-        let (more_left, more_right) = self.columns.more(&laid);
-        let frozen = catalog.table().schema().key_at.len();
-        for (gap, sign) in [(2 * frozen - 1, more_left.then_some(" ‹")), (titles.len() - 1, more_right.then_some("› "))]
-        {
-            sign.into_iter().for_each(|sign| titles[gap].0 = vec![span(sign, theme.accent())]);
-        }
+        let mut titles = self.titles(&laid, session, theme);
         titles.push((axis.heading(theme), None));
         canvas.buttons(split_left(header, MARGIN).1, titles);
 
@@ -65,30 +54,43 @@ impl Orders {
         canvas.list(list, focus.on(KEYS), &mut cursor, self.listing.len(), |position| {
             self.row(&histories[position - window.start], &laid, axis, session, theme)
         });
-        let hidden =
-            Some(self.columns.hidden.len()).filter(|count| *count > 0).map(|count| format!("{count} hidden · "));
-        let place = format!(
-            "{}{}/{}",
-            hidden.unwrap_or_default(),
-            grouped(cursor.index as u64 + 1),
-            grouped(self.listing.len() as u64)
-        );
-        canvas.note(area, vec![span(place, theme.faint())]);
+        let mut note = format!("{}/{}", grouped(cursor.index as u64 + 1), grouped(self.listing.len() as u64));
+        if !self.columns.hidden.is_empty() {
+            note = format!("{} hidden · {note}", self.columns.hidden.len());
+        }
+        canvas.note(area, vec![span(note, theme.faint())]);
+    }
+
+    /// Each column's title and the gap after it. An arrow in a gap says that more columns lie that way.
+    fn titles(&self, laid: &[(usize, usize)], session: &Session, theme: Theme) -> Vec<(Spans, Option<Target>)> {
+        let (more_left, more_right) = self.columns.more(laid);
+        let frozen = self.listing.catalog().table().schema().key_at.len();
+        let mut titles = Vec::new();
+        for (number, &(index, width)) in (1..).zip(laid) {
+            let style = if index == self.columns.cursor { theme.accent().underlined() } else { theme.faint() };
+            let title = self.title(self.columns.all[index], style.bold(), session);
+            let gap = match number {
+                _ if more_right && number == laid.len() => "› ",
+                _ if more_left && number == frozen => " ‹",
+                _ => "",
+            };
+            titles.push((fit(title, width), Some(Target::Column(index))));
+            titles.push((fit(vec![span(gap, theme.accent())], GAP), None));
+        }
+        titles
     }
 
     fn row(&self, history: &History, laid: &[(usize, usize)], axis: Axis, session: &Session, theme: Theme) -> Spans {
         let table = self.listing.catalog().table();
         let mut spans = vec![match history.problems.first() {
             None => plain(" "),
-            Some(kind) if kind.is_warning() => span("?", theme.warning().bold()),
-            Some(_) => span("!", theme.bad().bold()),
+            Some(&kind) => span(if kind.is_warning() { "?" } else { "!" }, theme.problem(kind).bold()),
         }];
         for &(index, width) in laid {
             let cell = history.shown.map(|shown| self.cell(self.columns.all[index], &shown, session, theme));
             spans.extend(fit(cell.unwrap_or_default(), width).into_iter().chain([plain(" ".repeat(GAP))]));
         }
-        let colour =
-            |version: usize| session.colour(table.row_at(history.versions[version].place).text, version, theme);
+        let colour = |version: usize| session.colour(history.row(table, version), version, theme);
         spans.extend(Track::new(axis, &history.versions).thin(self.moment, theme, colour));
         spans
     }
@@ -102,14 +104,14 @@ impl Orders {
     fn cell(&self, column: Column, shown: &Shown, session: &Session, theme: Theme) -> Spans {
         let table = self.listing.catalog().table();
         let at = if let Column::Data(at) = column { Some(at) } else { None };
-        let (is_key, is_status) =
-            (at.is_some_and(|at| table.schema().key_at.contains(&at)), at.is_some() && at == session.status);
+        let is_key = at.is_some_and(|at| table.schema().key_at.contains(&at));
+        let is_status = at.is_some() && at == session.status;
         let text = column.text(table, shown);
-        let style = match () {
-            () if shown.is_deleted && is_status => return vec![span("deleted", theme.faint().italic())],
-            () if shown.is_deleted => theme.faint(),
-            () if is_status => session.colour(table.row_at(shown.place).text, 0, theme),
-            () => Style::new(),
+        let style = match (shown.is_deleted, is_status) {
+            (true, true) => return vec![span("deleted", theme.faint().italic())],
+            (true, false) => theme.faint(),
+            (false, true) => session.colour(table.row_at(shown.place).text, 0, theme),
+            (false, false) => Style::new(),
         };
         let search = self.search.as_ref().zip(text.as_ref()).filter(|_| at.is_some());
         let found = search.map(|(search, text)| search.matched(text, is_key)).unwrap_or_default();
@@ -122,11 +124,8 @@ impl Orders {
         let search = self.search.as_ref().map(|search| ("/", search.text()));
         let sort =
             self.sort.map(|sort| (if sort.descending { "↓" } else { "↑" }, sort.column.name(session.table().schema())));
-        let chip =
-            |(sign, text)| [span(format!("{sign} "), theme.accent().bold()), span(text, theme.warning()), plain("  ")];
-        let mut chips: Spans = filters.chain(search).chain(sort).flat_map(chip).collect();
-        chips.pop();
-        chips
+        let chip = |(sign, text)| vec![span(format!("{sign} "), theme.accent().bold()), span(text, theme.warning())];
+        joined(filters.chain(search).chain(sort).map(chip), "  ")
     }
 
     fn emptiness(&self, session: &Session) -> (String, &'static str) {

@@ -4,6 +4,7 @@ mod actions;
 mod columns;
 mod fields;
 mod keys;
+mod travel;
 mod versions;
 
 use std::cell::LazyCell;
@@ -18,7 +19,7 @@ use ratatui::layout::Rect;
 use self::columns::Columns;
 use super::Focus;
 use crate::audit::Auditor;
-use crate::model::{self, Key, Moment};
+use crate::model::{Key, Moment, Place};
 use crate::query::browse::{History, Listing, Piece, Search, Sort, View};
 use crate::query::filter::Filter;
 use crate::tui::jobs::discard;
@@ -52,18 +53,18 @@ pub struct Orders {
     /// The key that the other panes' cursors belong to, and its number of versions.
     detailed: Option<(Key, usize)>,
     /// The row whose version is selected when its key next is.
-    wanted: Option<model::Place>,
+    wanted: Option<Place>,
     /// The version that others are compared with.
     pub mark: Option<usize>,
     /// By each chain's first row.
-    histories: HashMap<model::Place, Rc<History>>,
+    histories: HashMap<Place, Rc<History>>,
     /// The moment that the listing is of.
     moment: Moment,
 }
 
 /// Where the cursor is in a new listing.
 #[derive(Clone)]
-pub enum Place {
+pub enum Landing {
     Top,
     Kept,
     At(Key),
@@ -72,7 +73,7 @@ pub enum Place {
 struct Next {
     listing: Listing,
     view: View,
-    place: Place,
+    landing: Landing,
     since: Instant,
 }
 
@@ -149,7 +150,7 @@ impl Orders {
             (None, Some(piece)) => self.cursors[KEYS].make_room(self.listing.add(piece), self.listing.len()),
             (_, None) => {}
         }
-        if let Some(index) = self.place_in_next(is_last)
+        if let Some(index) = self.landing_in_next(is_last)
             && let Some(next) = self.next.take()
         {
             discard(std::mem::replace(&mut self.listing, next.listing));
@@ -166,12 +167,12 @@ impl Orders {
     }
 
     /// Where the cursor goes in the next listing, if that is ready to be shown.
-    fn place_in_next(&self, is_complete: bool) -> Option<usize> {
+    fn landing_in_next(&self, is_complete: bool) -> Option<usize> {
         let (next, index) = (self.next.as_ref()?, self.cursors[KEYS].index);
-        let key = match &next.place {
-            Place::Top => None,
-            Place::Kept => self.selected_key().filter(|_| self.state != State::Provisional),
-            Place::At(key) => Some(key.clone()),
+        let key = match &next.landing {
+            Landing::Top => None,
+            Landing::Kept => self.selected_key().filter(|_| self.state != State::Provisional),
+            Landing::At(key) => Some(key.clone()),
         };
         match key {
             None => (is_complete || !next.listing.is_empty() || next.since.elapsed() > PATIENCE).then_some(0),
@@ -183,9 +184,9 @@ impl Orders {
         }
     }
 
-    /// Whether the user has chosen the selected key, and it is not merely the first.
-    pub fn is_explored(&self) -> bool {
-        self.cursors[KEYS].index > 0 || self.search.is_some()
+    /// The selected key, unless it is merely the first.
+    pub fn chosen_key(&self) -> Option<Key> {
+        self.selected_key().filter(|_| self.cursors[KEYS].index > 0 || self.search.is_some())
     }
 
     pub fn selected_key(&self) -> Option<Key> {
@@ -194,8 +195,8 @@ impl Orders {
 
     /// Of the keys at these positions.
     fn histories(&mut self, positions: Range<usize>) -> Vec<Rc<History>> {
-        let (catalog, auditor) =
-            (self.listing.catalog(), LazyCell::new(|| Auditor::new(self.listing.catalog().table())));
+        let catalog = self.listing.catalog();
+        let auditor = LazyCell::new(|| Auditor::new(catalog.table()));
         if self.histories.len() > CACHED_HISTORIES {
             self.histories.clear();
         }
@@ -213,22 +214,28 @@ impl Orders {
     pub fn selected(&mut self) -> Option<(Rc<History>, usize)> {
         let position = self.cursors[KEYS].index;
         let history = self.histories(position..position + 1).pop()?;
-        let (detailed, newest) =
-            (Some((self.selected_key()?, history.versions.len())), history.versions.len().saturating_sub(1));
+        let newest = history.versions.len().saturating_sub(1);
+        let detailed = Some((self.selected_key()?, history.versions.len()));
         if self.detailed != detailed {
-            let (table, shown) = (self.listing.catalog().table(), history.shown.and_then(|shown| shown.version));
-            let wanted = self.wanted.and_then(|place| history.versions.iter().position(|stint| stint.place == place));
-            let found = self.search.as_ref().and_then(|search| {
-                let fit = |version: usize| {
-                    Some((search.fit(table.schema(), table.row_at(history.versions[version].place).text)?, version))
-                };
-                (0..=shown?).rev().filter_map(fit).min_by_key(|pair| pair.0).map(|pair| pair.1)
-            });
-            self.cursors[VERSIONS].index = newest - wanted.or(found).or(shown).unwrap_or(newest);
+            self.cursors[VERSIONS].index = newest - self.version_to_open(&history).unwrap_or(newest);
+            self.cursors[FIELDS] = Cursor::default();
             self.wanted = self.wanted.filter(|_| self.next.is_some());
-            (self.cursors[FIELDS], self.mark, self.detailed) = (Cursor::default(), None, detailed);
+            self.mark = None;
+            self.detailed = detailed;
         }
         Some((history, newest.saturating_sub(self.cursors[VERSIONS].index)))
+    }
+
+    /// The version that was asked for, else the newest that fits the search best, else the one that the list shows.
+    fn version_to_open(&self, history: &History) -> Option<usize> {
+        if let Some(wanted) = history.versions.iter().position(|stint| Some(stint.place) == self.wanted) {
+            return Some(wanted);
+        }
+        let (table, shown) = (self.listing.catalog().table(), history.shown?.version?);
+        let Some(search) = &self.search else { return Some(shown) };
+        let fit = |version: usize| Some((search.fit(table.schema(), history.row(table, version))?, version));
+        let best = (0..=shown).rev().filter_map(fit).min_by_key(|&(fit, _)| fit);
+        Some(best.map_or(shown, |(_, version)| version))
     }
 
     pub fn go(&mut self, pane: usize, step: Move) {
@@ -239,7 +246,8 @@ impl Orders {
     pub fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, focus: Focus, session: &Session) {
         let (keys, right) =
             split_left(area, usize::from(area.width) / 2 + usize::from(area.width.saturating_sub(100)) / 8);
-        let (height, count) = (usize::from(area.height), self.selected().map_or(0, |it| it.0.versions.len()));
+        let height = usize::from(area.height);
+        let count = self.selected().map_or(0, |(history, _)| history.versions.len());
         let usual = (height / 6).clamp(4, 8);
         let (versions, fields) =
             split_top(right, 5 + if focus.pane == VERSIONS { count.min(height / 3).max(usual) } else { usual });

@@ -3,16 +3,22 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::{Orders, VERSIONS};
+use super::{Orders, State, VERSIONS};
 use crate::model::Moment;
 use crate::query::browse::History;
 use crate::tui::screens::Focus;
 use crate::tui::session::Session;
-use crate::tui::text::{Spans, duration, fit, plain, span, width};
+use crate::tui::text::{Spans, fit, plain, span, width};
 use crate::tui::theme::Theme;
 use crate::tui::widgets::timeline::{Axis, Track};
 use crate::tui::widgets::{Canvas, Target, inset, split_top};
-use crate::wording::counted;
+use crate::wording::{counted, duration};
+
+/// A version's number, dates, status, length and code, and the columns that it changed.
+type Cells = [Spans; 6];
+
+/// The length and the code, which are left out sooner than cut.
+const NEVER_CUT: [usize; 2] = [3, 4];
 
 impl Orders {
     /// The version that the selected one is compared with: the marked one, or else the one before.
@@ -27,18 +33,18 @@ impl Orders {
             canvas.pane(area, Target::Pane(VERSIONS), focus.pane == VERSIONS, vec![plain("Versions")]);
             return;
         };
-        let (versions, row) = (&history.versions, |version: usize| table.row_at(history.versions[version].place).text);
+        let (versions, row) = (&history.versions, |version: usize| history.row(table, version));
         let key = history.shown.map(|shown| table.schema().key_label(table.row_at(shown.place).text));
         let count = match self.state {
-            super::State::Provisional => "more to come".into(),
+            State::Provisional => "more to come".into(),
             _ => counted(versions.len() as u64, "version"),
         };
         let title =
             vec![span(key.unwrap_or_default(), Style::new().bold()), span(format!(" · {count}"), theme.faint())];
         let inner = canvas.pane(area, Target::Pane(VERSIONS), focus.pane == VERSIONS, title);
-        if let Some(worst) = history.problems.first() {
+        if let Some(&worst) = history.problems.first() {
             let kinds: Vec<_> = history.problems.iter().map(|kind| kind.name()).collect();
-            let style = if worst.is_warning() { theme.warning() } else { theme.bad() };
+            let style = theme.problem(worst);
             canvas.note(area, vec![span(kinds.join(", "), style.bold()), span(" · 3 explains", theme.faint())]);
         }
         if versions.is_empty() {
@@ -63,43 +69,24 @@ impl Orders {
             std::array::from_fn(|at| rows.iter().map(|cells| width(&cells[at])).max().unwrap_or(0).min(42));
         let mut rows = rows.into_iter();
         canvas.list(list, focus.on(VERSIONS), &mut cursor, versions.len(), |_| {
-            let mut spans = Spans::new();
-            for (at, cell) in rows.next().into_iter().flatten().enumerate().filter(|(at, _)| widths[*at] > 0) {
-                let room = usize::from(list.width).saturating_sub(width(&spans) + 2);
-                // The code and the length are left out sooner than cut.
-                if room >= if matches!(at, 3 | 4) { widths[at] } else { widths[at].min(6) } {
-                    spans.extend(fit(cell, widths[at].min(room)).into_iter().chain([plain(if at == 0 {
-                        " "
-                    } else {
-                        "  "
-                    })]));
-                }
-            }
-            spans.pop();
-            spans
+            rows.next().map(|cells| in_columns(cells, widths, list.width.into())).unwrap_or_default()
         });
         self.cursors[VERSIONS] = cursor;
     }
 
-    /// Its number, dates, status, length and code, and the columns that it changed.
-    fn version_cells(
-        &self,
-        history: &History,
-        number: usize,
-        room: usize,
-        session: &Session,
-        theme: Theme,
-    ) -> [Spans; 6] {
+    fn version_cells(&self, history: &History, number: usize, room: usize, session: &Session, theme: Theme) -> Cells {
         let (table, versions, stint) = (self.listing.catalog().table(), &history.versions, history.versions[number]);
         let (schema, row) = (table.schema(), table.row_at(stint.place).text);
         let colour = session.colour(row, number, theme);
         let mark = span(if self.mark == Some(number) { "◆" } else { " " }, theme.warning());
         let ink = if stint.start > self.moment { theme.faint() } else { Style::new() };
 
-        let skipped =
-            if room < 56 && versions[0].start.ymd().0 == versions[versions.len() - 1].start.ymd().0 { 5 } else { 0 };
+        // A narrow pane leaves out a year that all the versions start in.
+        let year = |moment: Moment| moment.ymd().0;
+        let omits_year = room < 56 && year(versions[0].start) == year(versions[versions.len() - 1].start);
         let text = |moment: Moment| {
-            moment.to_string()[if moment.ymd().0 == stint.start.ymd().0 { skipped } else { 0 }..].to_owned()
+            let skipped = if omits_year && year(moment) == year(stint.start) { "2019-".len() } else { 0 };
+            moment.to_string().split_off(skipped)
         };
         let mut dates = vec![span(text(stint.start), ink)];
         if stint.start.is_date() || room >= 72 {
@@ -109,18 +96,17 @@ impl Orders {
                 if end.is_open() { span("open", theme.good()) } else { span(text(end), ink) },
             ]);
         }
-        let leaves = !stint.end.is_open() && versions.get(number + 1).is_none_or(|next| next.start > stint.end);
-        dates.extend(leaves.then(|| span(" ×", theme.bad())));
+        if history.is_deleted_after(number) {
+            dates.push(span(" ×", theme.bad()));
+        }
 
-        let length = match () {
-            _ if stint.end.is_open() => String::new(),
-            _ if stint.end < stint.start => "inverted".into(),
-            _ if stint.end == stint.start => "empty".into(),
-            _ => duration(stint.end.micros() - stint.start.micros()),
+        let length = match stint.end {
+            end if end.is_open() => String::new(),
+            end if end < stint.start => "inverted".into(),
+            end if end == stint.start => "empty".into(),
+            end => duration(end.micros() - stint.start.micros()),
         };
-        let changed =
-            number.checked_sub(1).map(|before| schema.changed_columns(table.row_at(versions[before].place).text, row));
-        let changed: Vec<_> = changed.into_iter().flatten().map(|at| schema.name(at)).collect();
+        let changed: Vec<_> = history.changed_in(table, number).into_iter().map(|at| schema.name(at)).collect();
         let code: String = schema.shown_code(&schema.split(row)).chars().take(8).collect();
         [
             vec![mark, span(format!("v{}", number + 1), colour.bold())],
@@ -131,4 +117,19 @@ impl Orders {
             vec![span(changed.join(", "), theme.faint().italic())],
         ]
     }
+}
+
+/// As many of the cells as there is room for.
+fn in_columns(cells: Cells, widths: [usize; 6], room: usize) -> Spans {
+    let mut spans = Spans::new();
+    for (at, cell) in cells.into_iter().enumerate() {
+        let left = room.saturating_sub(width(&spans) + 2);
+        let least = if NEVER_CUT.contains(&at) { widths[at] } else { widths[at].min(6) };
+        if widths[at] > 0 && left >= least {
+            spans.extend(fit(cell, widths[at].min(left)));
+            spans.push(plain(if at == 0 { " " } else { "  " }));
+        }
+    }
+    spans.pop();
+    spans
 }
