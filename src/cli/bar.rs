@@ -1,43 +1,39 @@
 //! The progress bar on standard error.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crossterm::style::Stylize;
-use crossterm::terminal::{self, Clear, ClearType};
+use indicatif::{ProgressBar, ProgressStyle};
 
-const LONGEST: usize = 40;
-/// For the stage, the percentage, and a `^C` that the terminal echoes. If that wrapped, the bar could not be erased.
-const BESIDE: usize = 26;
+const STEPS: u64 = 1000;
 
+#[derive(Default)]
 pub struct Bar(Mutex<State>);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
-    Blank,
-    Drawn,
+#[derive(Default)]
+struct State {
+    drawn: Option<ProgressBar>,
     /// For good.
-    Hidden,
+    is_hidden: bool,
 }
 
 impl Bar {
-    pub fn new() -> Self {
-        let can_draw = io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|name| name != "dumb");
-        Self(Mutex::new(if can_draw { State::Blank } else { State::Hidden }))
-    }
-
     /// `done` runs from 0 to 1.
-    pub fn draw(&self, stage: &str, done: f64) {
-        let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if *state == State::Hidden {
+    pub fn draw(&self, stage: &'static str, done: f64) {
+        let mut state = self.lock();
+        if state.is_hidden {
             return;
         }
-        let columns = terminal::size().map_or(0, |(columns, _)| usize::from(columns));
-        let Some(cells) = columns.checked_sub(BESIDE).map(|cells| cells.min(LONGEST)) else { return };
-        let filled = (done * cells as f64) as usize;
-        let (behind, ahead) = ("━".repeat(filled).cyan(), "─".repeat(cells - filled).dim());
-        send(&format!("\r{stage:>10} {behind}{ahead} {:>3.0}%", done * 100.0));
-        *state = State::Drawn;
+        let bar = state.drawn.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("{msg:>10} {bar:40.cyan/dim} {percent:>3}%");
+            ProgressBar::new(STEPS).with_style(style.expect("the template is valid").progress_chars("━╸─"))
+        });
+        bar.set_message(stage);
+        bar.set_position((done * STEPS as f64) as u64);
+        if !bar.is_hidden() {
+            // indicatif leaves the cursor at the line's end, where an echoed ^C would wrap and strand the bar.
+            let _ = io::stderr().write_all(b"\r");
+        }
     }
 
     /// Erases the bar, and keeps it away until `print` is done.
@@ -47,20 +43,18 @@ impl Bar {
     }
 
     pub fn hide(&self) {
-        *self.erase() = State::Hidden;
+        self.erase().is_hidden = true;
     }
 
     fn erase(&self) -> MutexGuard<'_, State> {
-        let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if *state == State::Drawn {
-            send("\r");
-            *state = State::Blank;
+        let mut state = self.lock();
+        if let Some(bar) = state.drawn.take() {
+            bar.finish_and_clear();
         }
         state
     }
-}
 
-/// Writes the text, and clears the rest of the line. A terminal that has gone is no reason to fail.
-fn send(text: &str) {
-    let _ = io::stderr().write_all(format!("{text}{}", Clear(ClearType::UntilNewLine)).as_bytes());
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }

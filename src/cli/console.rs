@@ -32,7 +32,7 @@ pub struct Console {
 impl Console {
     pub fn new(table: Option<&Path>) -> Self {
         let table = table.unwrap_or(Path::new("TABLE")).into();
-        Self { table, bar: Arc::new(Bar::new()), progress: OnceLock::new() }
+        Self { table, bar: Arc::default(), progress: OnceLock::new() }
     }
 
     /// Where long work reports. From the first call on, a bar follows it and Ctrl-C cancels it.

@@ -97,7 +97,7 @@ fn a_backfill_into_another_tools_history_does_only_what_is_certain() {
     stage(&sandbox, 2, &["4 a", "1 b"]);
     sandbox.refused(
         "merge t in/2020-01-02.tsv",
-        &["2020-01-02.tsv:2", "key `1`", "up to 2020-01-05", "rollback TABLE 2020-01-01"],
+        &["2020-01-02.tsv:2", "key `1`", "up to 2020-01-05", "rollback t 2020-01-01"],
     );
     assert_eq!(merge(&sandbox, 2, &["4 a", "1 b"], "--skip-bad-rows"), "2020-01-02 incremental 2 1 0 0 0 0");
     assert_eq!(sandbox.json("log t 2")[0]["set_aside"][0]["row"], "1\tb");
