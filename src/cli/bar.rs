@@ -28,8 +28,12 @@ impl Bar {
             let style = ProgressStyle::with_template("{msg:>10} {bar:40.cyan/dim} {percent:>3}%");
             ProgressBar::new(STEPS).with_style(style.expect("the template is valid").progress_chars("━╸─"))
         });
+        let position = (done * STEPS as f64) as u64;
+        if bar.message() == stage && bar.position() == position {
+            return;
+        }
+        bar.set_position(position);
         bar.set_message(stage);
-        bar.set_position((done * STEPS as f64) as u64);
         if !bar.is_hidden() {
             // indicatif leaves the cursor at the line's end, where an echoed ^C would wrap and strand the bar.
             let _ = io::stderr().write_all(b"\r");

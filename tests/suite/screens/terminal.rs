@@ -216,7 +216,8 @@ fn ctrl_c_leaves_nothing_of_the_progress_bar() {
     let fifo = sandbox.path("2019-02-02.csv");
     rustix::fs::mkfifoat(rustix::fs::CWD, fifo, Mode::RUSR | Mode::WUSR).unwrap();
     let mut terminal = Terminal::lalian(&sandbox, "merge t 2019-02-01.csv 2019-02-02.csv", "LALIAN_TEST");
-    assert_eq!(terminal.expect("%").send("\x03").end().code(), Some(130));
+    terminal.expect("opening").until("whole bar", |terminal| terminal.output.ends_with(b"\r"));
+    assert_eq!(terminal.send("\x03").end().code(), Some(130));
     terminal.until("clear screen", |terminal| !terminal.parser.screen().contents().contains(['%', '^']));
 }
 
