@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::sample::most_common;
-use crate::model::{DateStyle, Layout, Moment, Spelled, partition_pair};
-
-const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
+use crate::model::{DateStyle, Layout, Moment, NULL_PARTITION, Spelled, partition_pairs};
 
 #[derive(Clone)]
 pub(super) enum Partitioning {
@@ -22,7 +20,7 @@ type Pairs = Vec<(String, Option<String>)>;
 
 /// Those that a file is in.
 pub(super) fn pairs(path: &str) -> Pairs {
-    path.rsplit_once('/').map_or("", |(directories, _)| directories).split('/').map_while(partition_pair).collect()
+    partition_pairs(path.rsplit_once('/').map_or("", |(directory, _)| directory))
 }
 
 /// A date so far off that it stands for no end at all, such as 9999-12-31, 9999-99-99 or 4712-12-31.

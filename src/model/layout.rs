@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{DateStyle, Definition, Moment};
 
-const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
+/// The value in a directory's name that stands for NULL and for empty text.
+pub const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 /// Besides control characters, Hive writes these as `%XX` in a partition's name.
 const ESCAPED: &str = "\"#%'*/:=?\\{[]^";
 
@@ -59,6 +60,11 @@ pub fn partition_pair(name: &str) -> Option<(String, Option<String>)> {
     let (key, value) = name.split_once('=')?;
     let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
     Some((decode(key), (value != NULL_PARTITION).then(|| decode(value))))
+}
+
+/// Those of the partitions that a relative directory starts with, outermost first.
+pub fn partition_pairs(directory: &str) -> Vec<(String, Option<String>)> {
+    directory.split('/').map_while(partition_pair).collect()
 }
 
 fn partition_name(key: &str, value: Option<&str>) -> String {

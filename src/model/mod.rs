@@ -24,7 +24,7 @@ pub use dialect::{Dialect, Value};
 pub use fields::Fields;
 pub use key::Key;
 pub use lanes::{find_any, prefetch, prefetch_beyond, rfind};
-pub use layout::{Layout, Partition, partition_pair};
+pub use layout::{Layout, NULL_PARTITION, Partition, partition_pair, partition_pairs};
 pub use moment::{DateStyle, Moment, Spelled};
 pub use order::Rank;
 pub use row::{FileId, Place, Row, lines, next_line_start};

@@ -2,7 +2,7 @@
 
 use super::quote::{self, TableName};
 use crate::error::{AtPath, Error, Result};
-use crate::model::{Definition, Dialect, FileFormat, Moment, partition_pair};
+use crate::model::{Definition, Dialect, FileFormat, Moment, partition_pairs};
 use crate::store::Table;
 use crate::wording::quoted;
 
@@ -22,7 +22,7 @@ pub fn create_table(table: &Table, name: &TableName, location: Option<&str>) -> 
     let columns = columns.collect::<Result<Vec<_>>>()?.join(",\n");
     // A table that is partitioned by something other than its end has only its directories to tell by.
     let keys = match partition(schema, Moment::OPEN) {
-        none if none.is_empty() => table.partitions().last().map_or(none, |last| pairs(&last.directory)),
+        none if none.is_empty() => table.partitions().last().map_or(none, |last| partition_pairs(&last.directory)),
         keys => keys,
     };
     let keys = keys.iter().map(|(key, _)| Ok(format!("{} string", quote::name(key)?))).collect::<Result<Vec<_>>>()?;
@@ -48,11 +48,7 @@ pub(super) fn no_hive_table() -> Error {
 
 /// The keys and values of the partition for versions that end at `end`. A flat table has none.
 pub(super) fn partition(definition: &Definition, end: Moment) -> Vec<(String, Option<String>)> {
-    pairs(&definition.directory_for(end))
-}
-
-fn pairs(directory: &str) -> Vec<(String, Option<String>)> {
-    directory.split('/').map_while(partition_pair).collect()
+    partition_pairs(&definition.directory_for(end))
 }
 
 /// With its scheme, because a cluster's default file system is seldom the local one.

@@ -4,7 +4,7 @@ use super::ddl::partition;
 use super::quote;
 use super::wire::NULL;
 use crate::error::{Error, Result};
-use crate::model::{Column, ColumnType, Moment, Schema};
+use crate::model::{Column, ColumnType, Moment, NULL_PARTITION, Schema};
 use crate::wording::quoted;
 
 /// The job's own columns and variables start with this.
@@ -69,7 +69,7 @@ impl<'s> Columns<'s> {
     /// The columns of a view of the stored rows, all as text.
     pub fn stored(&self) -> String {
         // For a text table, Spark gives the name of the directory for NULL as the value.
-        let value = |key| format!("nullif(CAST({key} AS string), '__HIVE_DEFAULT_PARTITION__')");
+        let value = |key| format!("nullif(CAST({key} AS string), '{NULL_PARTITION}')");
         let values = self.partition_keys.iter().map(value);
         self.as_text("stored", values.chain((0..self.names.len()).map(|at| self.text_of(at, true))), true)
     }
