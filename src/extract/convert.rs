@@ -40,7 +40,7 @@ impl<'a> Converter<'a> {
     /// For the rows of `chunk`, or for any rows without one. What holds of all of it is checked once here.
     pub fn new(schema: &'a Schema, file: &'a SourceFile, chunk: Option<&[u8]>) -> Self {
         let SourceFile { shape, habits, .. } = file;
-        let is_checked = |&at: &usize| !matches!(schema.columns[at].kind, ColumnType::Text | ColumnType::Other(_));
+        let is_checked = |&at: &usize| schema.columns[at].kind != ColumnType::Text;
         Self {
             schema,
             shape,

@@ -93,10 +93,9 @@ fn type_of(cells: &Cells) -> proto::Type {
         (_, Storage::Binary) => plain(Kind::Binary),
         (ColumnType::Text, _) => plain(Kind::String),
         (ColumnType::Varchar(limit), _) => proto::Type { maximum_length: Some(*limit as u32), ..plain(Kind::Varchar) },
-        (ColumnType::Other(name), _) => proto::Type {
-            maximum_length: name.trim_matches(|c: char| !c.is_ascii_digit()).parse().ok(),
-            ..plain(Kind::Char)
-        },
+        (kind @ ColumnType::Other(_), _) => {
+            proto::Type { maximum_length: kind.char_length().map(|length| length as u32), ..plain(Kind::Char) }
+        }
         (ColumnType::Date, _) => plain(Kind::Date),
         (ColumnType::Timestamp, _) => plain(Kind::Timestamp),
         (ColumnType::Integer(8), _) => plain(Kind::Byte),

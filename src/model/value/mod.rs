@@ -48,6 +48,12 @@ impl ColumnType {
         matches!(self, Self::Date | Self::Timestamp)
     }
 
+    /// The `n` of `char(n)`.
+    pub fn char_length(&self) -> Option<usize> {
+        let Self::Other(name) = self else { return None };
+        name.strip_prefix("char")?.trim_matches(['(', ')', ' ']).parse().ok()
+    }
+
     /// Appends the value as Hive spells it. `None` if it is no value of this type, or would lose something.
     #[inline]
     pub fn spell(&self, text: &[u8], out: &mut Vec<u8>) -> Option<()> {
@@ -73,8 +79,10 @@ impl ColumnType {
     fn ending_for(&self, text: &[u8]) -> Option<(usize, &'static [u8])> {
         const ZEROS: &[u8] = b".00000000000000000000000000000000000000";
         let fits = match *self {
-            Self::Text | Self::Other(_) => true,
-            Self::Varchar(limit) => text.len() <= limit || String::from_utf8_lossy(text).chars().count() <= limit,
+            Self::Text => true,
+            Self::Varchar(limit) => is_within(text, limit),
+            // Spaces at the end of a `char` are only padding.
+            Self::Other(_) => self.char_length().is_none_or(|limit| is_within(text.trim_ascii_end(), limit)),
             Self::Date => text.len() == 10 && text[4] == b'-' && Spelled::parse(text).is_some(),
             Self::Timestamp => {
                 matches!(text, [_, _, _, _, b'-', _, _, _, _, _, b' ', _, _, _, _, _, b':', _, _])
@@ -154,6 +162,11 @@ impl ColumnType {
         };
         a == b || self.is_typed() && order(a).is_some_and(|a| Some(a) == order(b))
     }
+}
+
+#[inline]
+fn is_within(text: &[u8], characters: usize) -> bool {
+    text.len() <= characters || String::from_utf8_lossy(text).chars().count() <= characters
 }
 
 impl FromStr for ColumnType {
@@ -255,6 +268,7 @@ mod tests {
             ("timestamp", "2019-02-23 10:00:00.123456789", "2019-02-23 10:00:00.123456789"),
             ("date", "20190223", "2019-02-23"),
             ("varchar(2)", "订单", "订单"),
+            ("char(2)", "订单 ", "订单 "),
         ] {
             assert_eq!(spell(kind, text).as_deref(), Some(stored), "{text} as {kind}");
         }
@@ -271,6 +285,7 @@ mod tests {
             ("double", "1e999"),
             ("date", "2019-02-23 10:00:00"),
             ("varchar(3)", "0010"),
+            ("char(3)", "0010"),
         ] {
             assert_eq!(spell(kind, text), None, "{text} as {kind}");
         }

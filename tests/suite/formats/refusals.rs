@@ -101,3 +101,8 @@ fn the_guards_stop_what_a_spreadsheet_or_a_slip_did() {
     sandbox.write("c.csv", "id,v\n");
     sandbox.refused("merge t c.csv --date 2019-03-02 --mode full", &["delete 3 of 3", "--force"]);
 }
+
+#[test]
+fn a_key_that_hive_would_cut_to_its_char_type_is_a_bad_row() {
+    refused("id:char(3),v", "x.tsv", "001\ta\n0002\tb\n", "", &["x.tsv:2, column id", "too long for char(3)"]);
+}
