@@ -30,7 +30,7 @@ impl Bytes {
             return Ok(bytes.into());
         }
         // SAFETY: a mapping is sound while nobody changes the file. lalian, Hive and Spark all replace data
-        // files and never edit them. If some other program does, a commit notices and refuses.
+        // files and never edit them. If some other program does, a plan or a commit notices and refuses.
         #[allow(unsafe_code)]
         let map = unsafe { Mmap::map(file)? };
         // Only a hint. It spares Linux the promotion of every page that was read, which is most of the cost of unmapping.

@@ -103,7 +103,10 @@ pub fn plan_with(
     }
 
     let mut zip = Zip::new(&table, &extract, batch.date, options)?;
-    let (mut change, report) = engine(&mut zip)?;
+    let zipped = engine(&mut zip);
+    // A file that changed is the likelier cause of any other refusal too.
+    batch.check_unchanged(&files)?;
+    let (mut change, report) = zipped?;
     change.cancels = zip.replaced().into();
     let batch = zip.describe(source, report.counts);
     let evidence = if options.force { None } else { Some(Evidence::gather(&table, batch.date, &report)?) };

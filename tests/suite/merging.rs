@@ -3,6 +3,9 @@
 use std::io::Write;
 use std::process::Stdio;
 
+use lalian::extract::find_batches;
+use lalian::merge::{MergeOptions, plan_with};
+use lalian::store::Table;
 use serde_json::json;
 
 use crate::support::{Output, Sandbox, files_below};
@@ -257,4 +260,18 @@ fn a_download_under_way_is_no_batch_and_an_impossible_date_is_no_yesterday() {
     );
     sandbox.write("o_20200231.tsv", "1\tb\n");
     sandbox.refused("merge t o_20200231.tsv", &["no day of the calendar", "--date"]);
+}
+
+#[test]
+fn an_extract_that_is_written_while_it_is_read_is_refused() {
+    let sandbox = table("--columns id,v");
+    stage(&sandbox, 1, &["1 a"]);
+    let (table, path) = (Table::open(&sandbox.path("t")).unwrap(), sandbox.path("in/2020-01-01.tsv"));
+    let batch = find_batches(&[path], None).unwrap().batches.remove(0);
+    let planned = plan_with(&table, &batch, &MergeOptions::default(), |_| {
+        stage(&sandbox, 1, &["1 a", "2 b"]);
+        Ok(Default::default())
+    });
+    let refusal = planned.err().unwrap().to_string();
+    assert!(refusal.contains("2020-01-01.tsv") && refusal.contains("changed while it was being read"), "{refusal}");
 }

@@ -172,6 +172,20 @@ impl Batch {
         self.files.iter().map(open).collect()
     }
 
+    /// Rows are read from the files again after they are checked, so nothing may have written there since `opened`.
+    pub fn check_unchanged(&self, opened: &[StoredFile]) -> Result<()> {
+        let has_changed = |((path, _), file): &(&(PathBuf, Stamp), &StoredFile)| {
+            let now = fs::metadata(path).ok().filter(|now| now.is_file() && path != Path::new(STANDARD_INPUT));
+            now.is_some_and(|now| Stamp::of(&now) != file.stamp)
+        };
+        match self.files.iter().zip(opened).find(has_changed) {
+            Some((_, file)) => Err(Error::new("the file changed while it was being read, so nothing was written")
+                .at(&file.path)
+                .hint("run it again when the file is whole")),
+            None => Ok(()),
+        }
+    }
+
     /// Tells this content from any other, whatever the files are called.
     pub fn fingerprint(files: &[StoredFile]) -> u64 {
         const PIECE: usize = 4 << 20;
