@@ -111,14 +111,16 @@ class Survey:
         )
 
     def shapes(self) -> None:
-        """A full merge's time for each byte of table and extract, against the baseline's."""
-        baseline = 0.0
+        """A merge's time for each byte of table and extract, against the baseline's."""
+        baseline: dict[str, float] = {}
         for name, variant in VARIANTS.items():
             table, extracts = self.loaded(variant, self.keys)
-            seconds = self.merge(table, extracts, "full")
-            per_byte = seconds / (size_of(table) + (extracts / "full.tsv").stat().st_size)
-            baseline = baseline or per_byte
-            print(f"{name:20} {seconds:6.2f} s  {per_byte / baseline:4.2f}x the baseline per byte", flush=True)
+            line = f"{name:20}"
+            for job in ("full", "scattered"):
+                seconds = self.merge(table, extracts, job)
+                per_byte = seconds / (size_of(table) + (extracts / f"{job}.tsv").stat().st_size)
+                line += f" {job} {seconds:5.2f} s {per_byte / baseline.setdefault(job, per_byte):4.2f}x "
+            print(line, flush=True)
 
     def floor(self) -> None:
         """Merges against a plain, synced copy of the table's files."""
@@ -228,6 +230,29 @@ class Survey:
             free, limited = self.lalian(*args()), self.lalian(*args(), limit=(resource.RLIMIT_DATA, megabytes << 20))
             print(f"{name:20} {free:6.2f} s  {limited:6.2f} s in {megabytes} MB  {limited / free:4.2f}x", flush=True)
 
+    def scale_at(self, keys: int, megabytes: int) -> dict[str, float]:
+        """Each job runs once and in place, to need the least room."""
+        limit, times = (resource.RLIMIT_DATA, megabytes << 20), {}
+        table, extracts = self.loaded(BASE, keys)
+        (extracts / "first.tsv").unlink()
+        full = (extracts / "full.tsv", "--date", DAY_2, "--mode", "full")
+        os.sync()
+        times["full merge"] = self.lalian("merge", table, *full, limit=limit)
+        for path in (table, extracts):
+            shutil.rmtree(path)
+        year = self.year(keys)
+        for name, command in (("check", "check"), ("compact", "compact"), ("check, compacted", "check")):
+            os.sync()
+            times[name] = self.lalian(command, year, limit=limit)
+        shutil.rmtree(year)
+        return times
+
+    def scale(self, megabytes: int) -> None:
+        """Ten times the keys, under `ulimit -d`. Linear growth is 10x."""
+        tenth, whole = (self.scale_at(keys, megabytes) for keys in (self.keys // 10, self.keys))
+        for name, seconds in whole.items():
+            print(f"{name:20} {tenth[name]:6.2f} s  {seconds:6.2f} s  {seconds / tenth[name]:4.1f}x", flush=True)
+
     def age(self) -> None:
         """A tenth of the keys after 1,000 daily merges, against the same rows freshly compacted. 256 open files."""
         keys, generator, files = self.keys // 10, random.Random(1), (resource.RLIMIT_NOFILE, 256)
@@ -270,10 +295,10 @@ class Survey:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="+", choices=("shapes", "formats", "floor", "commands", "memory", "age"))
+    parser.add_argument("sections", nargs="+", choices=("shapes", "formats", "floor", "commands", "memory", "scale", "age"))
     parser.add_argument("--lalian", default="target/release/lalian")
     parser.add_argument("--keys", type=int, default=10_000_000)
-    parser.add_argument("--megabytes", type=int, default=512, help="the limit of the memory section")
+    parser.add_argument("--megabytes", type=int, default=512, help="the limit of the memory and scale sections")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--dir", default="/dev/shm", help="where the files go; memory keeps disk noise out")
     args = parser.parse_args()
@@ -281,7 +306,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory(dir=args.dir) as folder:
             survey = Survey(Path(folder), args.lalian, args.keys, args.runs)
             print(f"== {section}", flush=True)
-            getattr(survey, section)(*[args.megabytes] * (section == "memory"))
+            getattr(survey, section)(*[args.megabytes] * (section in ("memory", "scale")))
 
 
 if __name__ == "__main__":

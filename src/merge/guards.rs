@@ -1,12 +1,13 @@
 //! Batches that are valid, but more likely a mistake than meant. `--force` passes these.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Report;
-use super::respelled::find_respelled;
 use crate::error::{Error, Result};
 use crate::model::{Mode, Moment};
-use crate::store::Table;
+use crate::store::{Selection, Table};
 use crate::wording::{counted, grouped, quoted};
 
 /// What the guards judge a batch by. That of a batch's parts adds up to the batch's.
@@ -63,4 +64,15 @@ impl Evidence {
         }
         refusals
     }
+}
+
+/// The stored key and the new one, for each of `new_rows` that respells a key that is open on `date`.
+fn find_respelled(table: &Table, date: Moment, new_rows: &[&[u8]]) -> Result<Vec<(String, String)>> {
+    let schema = table.schema();
+    let key_of = |row: &&[u8]| schema.key_values(row).into_iter().map(Option::unwrap_or_default).collect();
+    let keys: Vec<Vec<String>> = new_rows.iter().map(key_of).collect();
+    let mut alike = table.rows_spelled_like(&keys, &Selection::ending_from(table, date))?;
+    alike.retain(|&(index, stored)| schema.key_of(new_rows[index]) != schema.key_of(stored));
+    let labels = |(index, stored): (usize, &[u8])| (schema.key_label(stored), schema.key_label(new_rows[index]));
+    Ok(BTreeMap::from_iter(alike).into_iter().map(labels).collect())
 }

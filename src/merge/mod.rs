@@ -8,7 +8,6 @@ mod feed;
 mod guards;
 mod notes;
 mod report;
-mod respelled;
 mod rollback;
 mod rule;
 mod waiting;

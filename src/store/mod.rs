@@ -3,6 +3,7 @@
 //! A [`Table`] is one consistent state. An operation plans a [`Change`] against it, and a [`Writer`]
 //! applies that change as a run. `docs/storage.md` has the format and the protocol.
 
+mod alike;
 mod block;
 mod change;
 mod commit;

@@ -1,5 +1,6 @@
 //! `merge`: its sources, rules, guards and refusals.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::Stdio;
 
@@ -116,6 +117,29 @@ fn skipped_rows_keep_their_keys_and_unreadable_ones_keep_all() {
     assert_eq!(merge(&sandbox, 3, &["1 2", "what"], "--skip-bad-rows"), "2020-01-03 full 2 0 0 1 0 0");
     assert_eq!(sandbox.rows("export t"), ["1 2", "2 1", "3 1", "4 1"]);
     assert!(sandbox.ok("log t 2").stdout.contains("in/2020-01-02.tsv:2"));
+}
+
+#[test]
+fn every_other_spelling_of_a_composite_key_is_found_in_sorted_files() {
+    let mut random = fastrand::Rng::with_seed(9);
+    let mut value = || match random.u8(..3) {
+        0 => random.i32(-3..12).to_string(),
+        _ => (0..random.usize(1..4)).map(|_| ["0", "7", "a", "b", "é", "订", "-"][random.usize(..7)]).collect(),
+    };
+    let keys: BTreeSet<[String; 2]> = (0..4000).map(|_| [value(), value()]).collect();
+    let sandbox = Sandbox::new();
+    sandbox.ok("init t --key shop,id --columns shop,id,status");
+    sandbox.write("2020-01-01.tsv", keys.iter().map(|[a, b]| format!("{a}\t{b}\tv\n")).collect::<String>());
+    sandbox.ok("merge t 2020-01-01.tsv");
+    let table = Table::open(&sandbox.path("t")).unwrap();
+    let respell = |value: &String| match value.bytes().all(|byte| byte.is_ascii_digit()) {
+        true => format!("00{value}"),
+        false => format!(" {}", value.to_uppercase()),
+    };
+    for key in keys.iter().step_by(7) {
+        let found = table.keys_spelled_like(&key.each_ref().map(respell)).unwrap();
+        assert!(found.contains(&key.join(", ")), "{key:?} is not among {found:?}");
+    }
 }
 
 #[test]

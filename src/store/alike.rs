@@ -1,0 +1,132 @@
+//! Finds stored keys that others only spell differently: `1` for `001`, another letter case, spaces at the edges.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::{Selection, Table};
+use crate::error::Result;
+use crate::model::{FileId, Key, Place, next_line_start, rfind};
+
+/// A sorted span is halved until it is this short, or can hold no match.
+const SHORT_SPAN: usize = 2 << 10;
+/// Follows each column of a plain key.
+const SEPARATOR: char = '\0';
+
+/// A stored row, after the position of the wanted key that it is like.
+pub type Alike<'a> = (usize, &'a [u8]);
+
+struct Search<'a> {
+    table: &'a Table,
+    /// Each wanted key's position, by its plain spelling.
+    positions: HashMap<String, usize>,
+}
+
+impl Table {
+    /// The stored keys, open or not, that differ from these values at most in their spelling.
+    pub fn keys_spelled_like(&self, values: &[String]) -> Result<BTreeSet<String>> {
+        let found = self.rows_spelled_like(&[values.to_vec()], &Selection::all(self))?;
+        Ok(found.into_iter().map(|(_, stored)| self.schema().key_label(stored)).collect())
+    }
+
+    /// The selection's rows whose keys differ from one of these at most in their spelling.
+    pub fn rows_spelled_like(&self, keys: &[Vec<String>], selection: &Selection) -> Result<Vec<Alike<'_>>> {
+        let schema = self.schema();
+        if keys.is_empty() || schema.key_at.iter().all(|&at| schema.columns[at].kind.is_typed()) {
+            return Ok(Vec::new());
+        }
+        let wanted: Vec<Vec<String>> = keys.iter().map(|key| key.iter().map(|value| plain(value)).collect()).collect();
+        let joined = |key: &Vec<String>| key.iter().map(|value| format!("{value}{SEPARATOR}")).collect();
+        let search = Search { table: self, positions: wanted.iter().map(joined).zip(0..).collect() };
+        let wanted: Vec<&[String]> = wanted.iter().map(Vec::as_slice).collect();
+        let in_file = |&id: &FileId| {
+            let text = self.text(id)?;
+            if self.is_sorted(id) {
+                return search.by_halving(id, 0..text.len(), &wanted);
+            }
+            let chunks: Vec<_> = text.chunks(0, self.sizes().range).collect();
+            Ok(chunks.into_par_iter().map(|span| search.row_by_row(id, span)).collect::<Result<Vec<_>>>()?.concat())
+        };
+        Ok(selection.files().par_iter().map(in_file).collect::<Result<Vec<_>>>()?.concat())
+    }
+}
+
+impl<'a> Search<'a> {
+    fn by_halving(&self, id: FileId, span: Range<usize>, wanted: &[&[String]]) -> Result<Vec<Alike<'a>>> {
+        let text = self.table.text(id)?;
+        let middle = next_line_start(text, span.start + span.len() / 2);
+        if span.len() <= SHORT_SPAN || middle >= span.end {
+            return self.row_by_row(id, span);
+        }
+        let key_at = |offset| self.table.schema().key_values(self.table.row_at(Place::new(id, offset)).text);
+        let last = rfind(&text[..span.end - 1], b'\n').map_or(0, |end| end + 1);
+        let wanted = possible_between(&key_at(span.start), &key_at(last), wanted);
+        if wanted.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok([self.by_halving(id, span.start..middle, &wanted)?, self.by_halving(id, middle..span.end, &wanted)?]
+            .concat())
+    }
+
+    fn row_by_row(&self, id: FileId, span: Range<usize>) -> Result<Vec<Alike<'a>>> {
+        let (schema, mut key, mut found) = (self.table.schema(), String::new(), Vec::new());
+        for row in self.table.rows_in(id, span)? {
+            let fields = schema.split(row.text);
+            key.clear();
+            for &at in &schema.key_at {
+                push_plain(&schema.text(&fields, at).unwrap_or_default(), &mut key);
+                key.push(SEPARATOR);
+            }
+            found.extend(self.positions.get(&key).map(|&position| (position, row.text)));
+        }
+        Ok(found)
+    }
+}
+
+/// Those plain keys that can be among sorted rows whose keys run from `first` to `last`.
+fn possible_between<'w>(first: &[Option<String>], last: &[Option<String>], keys: &[&'w [String]]) -> Vec<&'w [String]> {
+    let mut keys = keys.to_vec();
+    for (column, (first, last)) in first.iter().zip(last).enumerate() {
+        let [low, high] = [first, last].map(|value| value.as_deref().unwrap_or_default());
+        let mut keep = |is_possible: &dyn Fn(&str) -> bool| {
+            keys.retain(|key| key.get(column).is_some_and(|value| is_possible(value)));
+        };
+        // A later column is in order only where all the rows agree in this one.
+        if first == last {
+            let only = plain(low);
+            keep(&|value| value == only);
+            continue;
+        }
+        if is_number(low) && is_number(high) {
+            let between = Key::from_values([plain(low)])..=Key::from_values([plain(high)]);
+            keep(&|value| between.contains(&Key::from_values([value])));
+        } else if !is_number(low.trim_start_matches('-')) {
+            // Text comes after all integers, and whatever lies between two texts starts as both do.
+            let shared: String = low.chars().zip(high.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a).collect();
+            let shared = plain(&shared);
+            keep(&|value| value.trim_start_matches('0').starts_with(shared.trim_start_matches('0')));
+        }
+        break;
+    }
+    keys
+}
+
+fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn plain(value: &str) -> String {
+    let mut plain = String::new();
+    push_plain(value, &mut plain);
+    plain
+}
+
+fn push_plain(value: &str, out: &mut String) {
+    let value = value.trim();
+    if is_number(value) {
+        out.push_str(Some(value.trim_start_matches('0')).filter(|digits| !digits.is_empty()).unwrap_or("0"));
+    } else {
+        out.extend(value.chars().flat_map(char::to_lowercase));
+    }
+}
