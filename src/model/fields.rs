@@ -115,7 +115,8 @@ fn each_delimiter(line: &[u8], delimiter: u8, escape: Option<u8>, mut visit: imp
 
 /// An escape matters to the split only right before a delimiter, which that of `\N` never is.
 fn escapes_delimiter(line: &[u8], delimiter: u8, escape: Option<u8>) -> bool {
-    line.windows(2).fold(false, |found, pair| found | (Some(pair[0]) == escape) & (pair[1] == delimiter))
+    let (escape, next) = (escape.unwrap_or(b'\n'), line.get(1..).unwrap_or_default());
+    line.iter().zip(next).fold(false, |found, (&byte, &next)| found | (byte == escape) & (next == delimiter))
 }
 
 /// The start of each field, and of one more, in the memory of `starts`. Also whether the line has an escape.

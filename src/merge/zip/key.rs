@@ -16,6 +16,8 @@ pub struct KeyMerger<'z, 'a> {
     zip: &'z Zip<'z>,
     schema: &'z Schema,
     run: u64,
+    /// The last moment before the batch: the end of its day or, if it replaces that day, of the day before.
+    cut: Moment,
     trusts_equal_bytes: bool,
     edits: Edits<'z>,
     report: Report,
@@ -32,7 +34,8 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
         let trusts_equal_bytes = zip.trusts_equal_bytes();
         let (report, chain, timeline, rows, note) = Default::default();
         let (run, edits) = (zip.table.next_run_id().into(), Edits::new(zip.table));
-        Self { zip, schema, run, trusts_equal_bytes, edits, report, chain, timeline, rows, note }
+        let cut = zip.date.plus_days(-i64::from(zip.options.replace)).end_of_day();
+        Self { zip, schema, run, cut, trusts_equal_bytes, edits, report, chain, timeline, rows, note }
     }
 
     pub fn finish(mut self, rows_read: usize, resent: u64) -> Result<(Sealed, Report)> {
@@ -125,19 +128,13 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
         Ok(())
     }
 
-    /// The last moment before the batch: the end of its day or, if it replaces that day, of the day before.
-    fn cut(&self) -> Moment {
-        self.zip.date.plus_days(-i64::from(self.zip.options.replace)).end_of_day()
-    }
-
     fn open_before(&self) -> Option<&'a [u8]> {
-        self.chain.valid_at(self.cut()).next_back().map(|version| version.row.text)
+        self.chain.valid_at(self.cut).next_back().map(|version| version.row.text)
     }
 
     #[inline]
     fn apply(&mut self, said: &Said<'a>) -> Outcome {
-        let cut = self.cut();
-        self.timeline.rewind(&self.chain.versions, cut);
+        self.timeline.rewind(&self.chain.versions, self.cut);
         self.timeline.apply(self.schema, said, self.zip.speaker.mode, self.zip.date)
     }
 
