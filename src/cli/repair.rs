@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::args::{OutputArgs, TableArgs, kinds};
 use super::console::Console;
@@ -8,7 +8,6 @@ use super::{Exit, problems};
 use crate::audit::{self, Kind, Request};
 use crate::define;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Place, lines};
 use crate::output::{Cell, Format};
 use crate::store::{OWN_DIRECTORY, Table, Writer};
 use crate::wording::{WRONG_KEY, counted};
@@ -58,7 +57,7 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
     };
     let schema = table.schema();
     let keys = args.values.chunks(schema.key.len()).map(|values| schema.key_from(values)).collect::<Result<_>>()?;
-    let places = |rows: &[String]| rows.iter().map(|row| place_of(&table, row)).collect::<Result<_>>();
+    let places = |rows: &[String]| rows.iter().map(|row| table.place_of(row)).collect::<Result<_>>();
     let request = Request { kinds: args.kind, keys, keep: places(&args.keep)?, drop: places(&args.drop)? };
     let encoding = args.output.encoding(problems::COLUMNS.into_iter().chain(["mended"]));
     let mut printer = Printer::new(console, &encoding);
@@ -116,20 +115,4 @@ fn name_absent_keys(failure: &Error, table: &Table, values: &[String], console: 
         let absent = keys.filter(|key| table.history(key).is_ok_and(|chain| chain.is_empty()));
         absent.take(NAMED).for_each(|key| console.say_with_hint(&no_such_key(table, key)));
     }
-}
-
-/// The row that `check` listed as `FILE:LINE`. The end of the file's path will do, if only one file has it.
-fn place_of(table: &Table, row: &str) -> Result<Place> {
-    let refusal = |cause: &str| Error::new(cause).at(row).hint("give a row as `lalian check` lists it now, FILE:LINE");
-    let parts = row.rsplit_once(':').and_then(|(file, line)| Some((Path::new(file), line.parse::<usize>().ok()?)));
-    let (file, line) = parts.ok_or_else(|| refusal("it has no line number"))?;
-    let is_it = |id: &usize| table.path_of(*id).ends_with(file);
-    let id = match (0..table.files().len()).filter(is_it).collect::<Vec<_>>()[..] {
-        [id] => id,
-        [] => return Err(refusal("the table has no such file")),
-        _ => return Err(refusal("the table has several files of that name")),
-    };
-    let text = table.text(id)?;
-    let found = line.checked_sub(1).and_then(|before| lines(text).nth(before));
-    found.map(|(offset, _)| Place::new(id, offset)).ok_or_else(|| refusal("the file has no such line"))
 }

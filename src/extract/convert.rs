@@ -23,7 +23,7 @@ pub struct Converter<'a> {
     shape: &'a Shape,
     habits: Habits,
     totals: Option<usize>,
-    /// No value in the chunk needs an escape, except one in quotes that has a delimiter or a line break.
+    /// No value in the chunk needs an escape, except perhaps one in quotes.
     is_clean: bool,
     is_utf8: bool,
     /// The fields are the table's, in its order.
@@ -71,7 +71,7 @@ impl<'a> Converter<'a> {
         };
         let is_stored_form = record.is_bare && self.is_as_stored(fields);
         if !is_stored_form {
-            self.write_row(fields, record.is_bare)?;
+            self.write_row(fields)?;
         } else if source.delimiter != schema.dialect.delimiter {
             let (from, to) = (source.delimiter, schema.dialect.delimiter);
             self.row.clear();
@@ -125,30 +125,28 @@ impl<'a> Converter<'a> {
         self.is_in_order && self.is_clean && self.is_utf8 && self.checked.iter().all(is_spelled)
     }
 
-    fn write_row(&mut self, fields: &Fields<'_>, is_bare: bool) -> Result<(), Box<BadRow>> {
-        // A clean chunk's values can only have the source's own delimiter or a line break, and only in quotes.
-        let delimiter = self.schema.dialect.delimiter;
-        let is_special = |byte: u8| (byte == b'\n') | (byte == b'\r') | (byte == delimiter);
-        let is_plain =
-            self.is_clean && (is_bare || !fields.line().iter().fold(false, |found, &byte| found | is_special(byte)));
+    fn write_row(&mut self, fields: &Fields<'_>) -> Result<(), Box<BadRow>> {
         self.row.clear();
         let mut data = self.schema.data.iter().peekable();
         for at in 0..self.shape.fields.len() {
             let start = self.row.len();
             if data.next_if_eq(&&at).is_some() {
-                self.write_field(fields, at, is_plain).map_err(|fault| self.bad(fields, at, fault))?;
+                self.write_field(fields, at).map_err(|fault| self.bad(fields, at, fault))?;
             }
             self.spans[at] = start..self.row.len();
-            self.row.push(delimiter);
+            self.row.push(self.schema.dialect.delimiter);
         }
         self.row.pop();
         Ok(())
     }
 
     #[inline]
-    fn write_field(&mut self, fields: &Fields<'_>, at: usize, is_plain: bool) -> Result<(), Fault> {
+    fn write_field(&mut self, fields: &Fields<'_>, at: usize) -> Result<(), Fault> {
         let (kind, dialect) = (&self.schema.columns[at].kind, &self.schema.dialect);
         let value = self.shape.fields[at].and_then(|index| self.shape.syntax.value(fields, index));
+        let is_bare = |text: &[u8]| {
+            self.shape.fields[at].and_then(|index| fields.get(index)).map(<[u8]>::len) == Some(text.len())
+        };
         match value.as_deref().filter(|text| !text.is_empty() || !kind.is_typed()) {
             None => self.row.extend_from_slice(dialect.null.as_bytes()),
             Some(text) if !self.is_utf8 && str::from_utf8(text).is_err() => {
@@ -167,7 +165,7 @@ impl<'a> Converter<'a> {
             Some(text) if !kind.is_spelled(text) => {
                 return Err((format!("{} is too long for {kind}", quoted(text)), SKIP));
             }
-            Some(text) if is_plain => self.row.extend_from_slice(text),
+            Some(text) if self.is_clean && is_bare(text) => self.row.extend_from_slice(text),
             Some(text) => self.encode(text)?,
         }
         Ok(())
@@ -234,12 +232,10 @@ impl<'a> Converter<'a> {
 fn is_clean(chunk: &[u8], schema: &Schema, shape: &Shape) -> bool {
     let (source, table) = (&shape.syntax.dialect, &schema.dialect);
     let is_edge = |at: usize| chunk.get(at).is_none_or(|&byte| [source.delimiter, b'\n', b'\r'].contains(&byte));
-    // In quotes, this could be part of a value.
-    let may_be_quoted = shape.syntax.quotes && memchr(b'"', chunk).is_some();
     let is_null = |at: usize| chunk[at..].starts_with(br"\N") && is_edge(at.wrapping_sub(1)) && is_edge(at + 2);
-    let is_only_in_nulls = |byte| memchr_iter(byte, chunk).all(|at| !may_be_quoted && is_null(at));
+    let is_only_in_nulls = |byte| memchr_iter(byte, chunk).all(is_null);
     source.null == r"\N"
         && table.null == r"\N"
         && (source.delimiter == table.delimiter || memchr(table.delimiter, chunk).is_none())
-        && [source.escape, table.escape, may_be_quoted.then_some(b'\\')].into_iter().flatten().all(is_only_in_nulls)
+        && [source.escape, table.escape].into_iter().flatten().all(is_only_in_nulls)
 }

@@ -40,7 +40,7 @@ impl Dialect {
 
     #[inline(always)]
     pub fn split_into<'a>(&self, line: &'a [u8], fields: &mut Fields<'a>) {
-        fields.split(line, self.delimiter, self.escape);
+        fields.split(line, self);
     }
 
     /// The first field, if it has no escape. Keys mostly are that, and then need no split.

@@ -1,5 +1,6 @@
 //! A line cut at its delimiters. Every row of every command comes through here.
 
+use super::Dialect;
 use super::lanes::{LANES, WINDOW, marks};
 
 /// A line needs no allocation if it has fewer fields than this, and its offsets fit a byte.
@@ -28,20 +29,21 @@ impl Default for Fields<'_> {
 
 impl<'a> Fields<'a> {
     #[inline(always)]
-    pub(super) fn split(&mut self, line: &'a [u8], delimiter: u8, escape: Option<u8>) {
+    pub(super) fn split(&mut self, line: &'a [u8], dialect: &Dialect) {
         self.line = line;
         self.far.clear();
         if line.len() < usize::from(u8::MAX) {
             let (mut near, mut count) = (0, 1);
-            self.has_escapes = each_delimiter(line, delimiter, escape, |at| {
+            let has_escape_byte = each_mark(line, dialect.delimiter, dialect.escape, |at| {
                 (near, count) = (near << 8 | (at + 1) as u128, count + 1);
             });
             (self.near, self.count) = ((near << 8 | (line.len() + 1) as u128).to_le_bytes(), count);
-            if count < NEAR && !(self.has_escapes && escapes_delimiter(line, delimiter, escape)) {
+            self.has_escapes = has_escape_byte && !escapes_only_nulls(line, dialect);
+            if count < NEAR && !self.has_escapes {
                 return;
             }
         }
-        (self.far, self.has_escapes) = far_starts(line, delimiter, escape, std::mem::take(&mut self.far));
+        (self.far, self.has_escapes) = far_starts(line, dialect, std::mem::take(&mut self.far));
         self.count = self.far.len() - 1;
     }
 
@@ -87,48 +89,54 @@ impl<'a> Fields<'a> {
         (0..self.count).map(|index| self.get(index).unwrap_or_default())
     }
 
-    /// Whether the dialect's escape byte occurs anywhere in the line.
+    /// Whether the dialect's escape byte occurs anywhere but in a field that is NULL.
     #[inline]
     pub fn has_escapes(&self) -> bool {
         self.has_escapes
     }
 }
 
-/// Gives `visit` the position of each delimiter, escaped or not. Returns whether the line has an escape.
+/// Gives `visit` the position of each `mark`. Returns whether the line has `other`.
 #[inline(always)]
-fn each_delimiter(line: &[u8], delimiter: u8, escape: Option<u8>, mut visit: impl FnMut(usize)) -> bool {
+fn each_mark(line: &[u8], mark: u8, other: Option<u8>, mut visit: impl FnMut(usize)) -> bool {
     if line.len() < LANES {
-        (0..line.len()).filter(|&at| line[at] == delimiter).for_each(visit);
-        return line.iter().any(|&byte| Some(byte) == escape);
+        (0..line.len()).filter(|&at| line[at] == mark).for_each(visit);
+        return line.iter().any(|&byte| Some(byte) == other);
     }
-    let (mut start, mut has_escapes) = (0, false);
+    let (mut start, mut has_other) = (0, false);
     while start < line.len() {
-        let (mut bits, has_escape) = marks(line, start, delimiter, escape.unwrap_or(b'\n'));
+        let (mut bits, found) = marks(line, start, mark, other.unwrap_or(b'\n'));
         while bits != 0 {
             visit(start + bits.trailing_zeros() as usize);
             bits &= bits - 1;
         }
-        (start, has_escapes) = (start + WINDOW, has_escapes | has_escape);
+        (start, has_other) = (start + WINDOW, has_other | found);
     }
-    has_escapes
+    has_other
 }
 
-/// An escape matters to the split only right before a delimiter, which that of `\N` never is.
-fn escapes_delimiter(line: &[u8], delimiter: u8, escape: Option<u8>) -> bool {
-    let (escape, next) = (escape.unwrap_or(b'\n'), line.get(1..).unwrap_or_default());
-    line.iter().zip(next).fold(false, |found, (&byte, &next)| found | (byte == escape) & (next == delimiter))
+/// Most escapes in real tables are those of `\N`, which change neither the split nor any value.
+fn escapes_only_nulls(line: &[u8], dialect: &Dialect) -> bool {
+    let &[escape, letter] = dialect.null.as_bytes() else { return false };
+    let is_edge = |at: usize| line.get(at).is_none_or(|&byte| byte == dialect.delimiter);
+    let mut are_nulls = Some(escape) == dialect.escape && letter != dialect.delimiter;
+    each_mark(line, escape, None, |at| {
+        are_nulls &= is_edge(at.wrapping_sub(1)) & (line.get(at + 1) == Some(&letter)) & is_edge(at + 2);
+    });
+    are_nulls
 }
 
-/// The start of each field, and of one more, in the memory of `starts`. Also whether the line has an escape.
-fn far_starts(line: &[u8], delimiter: u8, escape: Option<u8>, mut starts: Vec<u32>) -> (Vec<u32>, bool) {
+/// The start of each field, and of one more, in the memory of `starts`. Also [`Fields::has_escapes`].
+fn far_starts(line: &[u8], dialect: &Dialect, mut starts: Vec<u32>) -> (Vec<u32>, bool) {
     starts.reserve(4 * NEAR);
     starts.push(0);
-    let has_escapes = each_delimiter(line, delimiter, escape, |at| {
+    let has_escapes = each_mark(line, dialect.delimiter, dialect.escape, |at| starts.push(at as u32 + 1))
+        && !escapes_only_nulls(line, dialect);
+    if has_escapes {
         // Escapes pair off, so only an odd run of them reaches the delimiter.
-        if line[..at].iter().rev().take_while(|&&byte| Some(byte) == escape).count() % 2 == 0 {
-            starts.push(at as u32 + 1);
-        }
-    });
+        let run_before = |at: usize| line[..at].iter().rev().take_while(|&&byte| Some(byte) == dialect.escape).count();
+        starts.retain(|&start| start == 0 || run_before(start as usize - 1) % 2 == 0);
+    }
     starts.push(line.len() as u32 + 1);
     (starts, has_escapes)
 }
@@ -151,15 +159,20 @@ mod tests {
     fn a_line_of_any_length_splits_as_it_does_byte_by_byte() {
         let (mut random, mut fields) = (fastrand::Rng::with_seed(7), Fields::default());
         let line = |length| {
-            let letters = [&b"\tab"[..], b"\t\\\\a", b"\t\\abcdefghijklmnopqrstuvwxyz"][random.usize(..3)];
-            (0..length).map(|_| letters[random.usize(..letters.len())]).collect()
+            let parts: &[&str] = match random.u8(..4) {
+                0 => &["\t", "a", "b"],
+                1 => &["\t", "\\", "\\", "N"],
+                2 => &["\t\\N\t", "a", "bcdefghijk"],
+                _ => &["\t", "\\N", "abcdefghijklmnopqrstuvwxyz"],
+            };
+            std::iter::repeat_with(|| parts[random.usize(..parts.len())]).flat_map(str::bytes).take(length).collect()
         };
         let mut lines: Vec<Vec<u8>> = (0..300).chain((0..300).rev()).cycle().take(6000).map(line).collect();
         lines.extend((250..260).map(|length| [&vec![b'a'; length][..], b"\tb"].concat()));
         for line in &lines {
-            fields.split(line, b'\t', Some(b'\\'));
+            fields.split(line, &Dialect::escaped_tabs());
             assert_eq!(fields.iter().collect::<Vec<_>>(), split_bytewise(line));
-            assert_eq!(fields.has_escapes(), line.contains(&b'\\'));
+            assert_eq!(fields.has_escapes(), fields.iter().any(|raw| raw.contains(&b'\\') && raw != br"\N"));
             assert_eq!((fields.span(0, fields.count() - 1), fields.get(fields.count())), (Some(&line[..]), None));
         }
     }

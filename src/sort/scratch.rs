@@ -130,9 +130,10 @@ impl Held {
     pub fn load(&self) -> Result<Cow<'_, [u8]>> {
         match &self.block {
             Block::InMemory(bytes) => Ok(Cow::Borrowed(bytes)),
-            Block::Elsewhere(file, span) => {
-                file.get(span.clone()).map(Cow::Borrowed).ok_or_else(|| Error::new("a staged file is cut short"))
-            }
+            Block::Elsewhere(file, span) => file
+                .get(span.clone())
+                .map(Cow::Borrowed)
+                .ok_or_else(|| Error::new("a staged file is cut short").hint("run it again")),
             Block::InFile { offset, size } => {
                 let mut bytes = vec![0; *size];
                 self.scratch.file()?.read_exact_at(&mut bytes, *offset).map_err(temporary_file_error)?;

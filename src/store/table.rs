@@ -224,6 +224,23 @@ impl Table {
         Location { file: self.files[place.file()].stored.path.clone(), line }
     }
 
+    /// The opposite of [`Table::locate`]. The file may be given by the end of its path.
+    pub fn place_of(&self, row: &str) -> Result<Place> {
+        let refusal =
+            |cause: &str| Error::new(cause).at(row).hint("give a row as `lalian check` lists it now, FILE:LINE");
+        let parts = row.rsplit_once(':').and_then(|(file, line)| Some((Path::new(file), line.parse::<usize>().ok()?)));
+        let (file, line) = parts.ok_or_else(|| refusal("it has no line number"))?;
+        let is_it = |id: &usize| self.path_of(*id).ends_with(file);
+        let id = match (0..self.files().len()).filter(is_it).collect::<Vec<_>>()[..] {
+            [id] => id,
+            [] => return Err(refusal("the table has no such file")),
+            _ => return Err(refusal("the table has several files of that name")),
+        };
+        let text = self.text(id)?;
+        let found = line.checked_sub(1).and_then(|before| lines(text).nth(before));
+        found.map(|(offset, _)| Place::new(id, offset)).ok_or_else(|| refusal("the file has no such line"))
+    }
+
     #[inline(always)]
     pub fn version<'a>(&self, row: Row<'a>) -> Result<Version<'a>, Flaw> {
         Version::read(&self.schema, row, &self.schema.split(row.text), self.partition_at(row.place))

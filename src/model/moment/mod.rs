@@ -4,6 +4,7 @@ mod spelled;
 
 use std::fmt;
 use std::io::Write;
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use chrono::{Datelike, Local, NaiveDate, Utc};
@@ -18,6 +19,9 @@ const SECOND: i64 = 1_000_000;
 const DAY: i64 = 86_400 * SECOND;
 /// chrono counts days from 0001-01-01.
 const DAYS_BEFORE_1970: i64 = 719_163;
+
+/// The day numbers from 0000-01-01 to 9999-12-31.
+pub(super) const FOUR_DIGIT_YEARS: RangeInclusive<i64> = -719_528..=2_932_896;
 
 /// Each month's length, and the days from the first of March to its first.
 const MONTHS: [(u32, u32); 12] = [

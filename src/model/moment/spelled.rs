@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::{DAY, DateStyle, Moment, SECOND};
+use super::{DAY, DateStyle, FOUR_DIGIT_YEARS, Moment, SECOND};
 use crate::error::Error;
 use crate::model::lanes::digit_pairs;
 
@@ -53,7 +53,7 @@ impl Spelled {
         };
         let offset = (below(24, hours)? * 60 + below(60, minutes)?) * 60 * SECOND;
         self.moment.0 += micros + if sign == b'+' { -offset } else { offset };
-        (0..=9999).contains(&self.moment.ymd().0).then_some(self)
+        FOUR_DIGIT_YEARS.contains(&self.moment.day_number()).then_some(self)
     }
 
     pub fn has_time(self) -> bool {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::io::Write;
 use std::str::FromStr;
 
+use crate::model::moment::FOUR_DIGIT_YEARS;
 use crate::model::{DateStyle, Moment};
 
 /// How many digits come before and after the point, in a number with no sign, exponent or leading zero.
@@ -21,7 +22,9 @@ pub fn plain_digits(text: &[u8]) -> Option<(usize, usize)> {
 /// A file may hold days that no text of ours names. They are spelled as what they are.
 pub fn spell_day(days: i128, out: &mut Vec<u8>) {
     match days {
-        -719_528..=2_932_896 => Moment::from_day_number(days as i64).spell(DateStyle::Dashes, out),
+        _ if i64::try_from(days).is_ok_and(|days| FOUR_DIGIT_YEARS.contains(&days)) => {
+            Moment::from_day_number(days as i64).spell(DateStyle::Dashes, out)
+        }
         -90_000_000..=90_000_000 => {
             let (year, month, day) = Moment::from_day_number(days as i64).ymd();
             let _ = write!(out, "{year:+05}-{month:02}-{day:02}");
