@@ -108,7 +108,12 @@ pub fn visible(text: &str) -> Cow<'_, str> {
 
 /// A key in one piece of text, such as `001` or `eu, 17`.
 pub fn key_label(key: &[Option<String>]) -> String {
-    key.iter().map(|value| value.as_deref().unwrap_or("NULL")).collect::<Vec<_>>().join(", ")
+    let values = key.iter().map(|value| match value.as_deref() {
+        None => "NULL",
+        Some("") => "\"\"",
+        Some(text) => text,
+    });
+    values.collect::<Vec<_>>().join(", ")
 }
 
 /// A value in a line of text, where NULL, empty text and the text `NULL` must all look different.

@@ -18,7 +18,8 @@ pub(super) fn open_marker(dates: DateStyle) -> String {
 /// `found` is what the directories show, where another tool has left empty files in them.
 pub(super) fn definition(options: &Options, ddl: Option<&Ddl>, found: Partitioning) -> Result<Definition> {
     let (Some(columns), Some(key)) = (ddl.map(|ddl| &ddl.columns).or(options.columns.as_ref()), &options.key) else {
-        return Err(Error::new("there is no table here: no definition, and no rows to work one out from")
+        let lack = if options.key.is_some() { "nothing names its columns" } else { "it has no definition" };
+        return Err(Error::new(format!("there is no table here: {lack}, and there are no rows to work from"))
             .hint("define one with `lalian init TABLE --key COLUMN` and --columns, --from or --ddl"));
     };
     let found_open = if let Partitioning::ActiveExpire { open, .. } = &found { open.clone() } else { None };
@@ -98,6 +99,14 @@ fn as_in_ddl(definition: &Definition, ddl: &Ddl, options: &Options) -> Result<Op
         }
         return Ok(None);
     };
+    if let (Layout::ByEnd { key, .. }, None) = (&layout, options.layout)
+        && !names::is_of_days(key)
+    {
+        return Err(Error::new(format!(
+            "the DDL is partitioned by {key}, which may not be the day on which a version ends"
+        ))
+        .hint("if it is, add `--layout by-end`; otherwise partition it by the end, or not at all"));
+    }
     if options.layout.is_some_and(|given| given != LayoutKind::of(&layout)) {
         return Err(Error::new(format!("the DDL has the {} layout", layout.name())).hint("leave out --layout"));
     }

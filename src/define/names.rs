@@ -37,6 +37,14 @@ pub(super) fn is_code(name: &str) -> bool {
     is_among(name, &["change_code", "change_hash", "row_hash", "row_md5", "hash_diff", "hashdiff"])
 }
 
+/// Whether a partition key is named as one of days is, such as `dt` or `end_date`.
+pub(super) fn is_of_days(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let ends = START_AND_END.iter().map(|(_, end)| *end);
+    let words: Vec<&str> = ["dt", "ds", "pt", "ymd", "time"].into_iter().chain(ends).collect();
+    name.split('_').any(|word| words.contains(&word)) || name.contains("date") || name.contains("day")
+}
+
 /// What the end may be called, in lower case, where this is the start's name.
 pub(super) fn ends_for(start: &str) -> Vec<String> {
     let start = start.to_lowercase();

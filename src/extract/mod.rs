@@ -36,6 +36,8 @@ pub struct ReadOptions {
     pub header: Option<bool>,
     /// The dialect of headerless text, from the source's DDL.
     pub dialect: Option<Dialect>,
+    /// The DDL declares a header, so the text is in that dialect below one too.
+    pub is_hive_text: bool,
     /// The columns of a file that does not name them, from the source's DDL.
     pub columns: Option<Vec<Column>>,
     /// Whether `01/02/2019` is in February.

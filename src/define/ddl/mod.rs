@@ -78,7 +78,12 @@ impl Ddl {
             return Err(Error::new(format!("the source's DDL has {} lines of header", self.header_lines))
                 .hint("add `--header yes` if the last of them names the columns; otherwise remove all but that one"));
         }
+        if self.footer_lines > 0 {
+            return Err(Error::new("the source's DDL has a footer, whose lines would be merged as rows")
+                .hint("remove the footer from the files, and skip.footer.line.count from the DDL"));
+        }
         Ok(ReadOptions {
+            is_hive_text: self.header_lines > 0,
             header: given.header.or((self.header_lines > 0).then_some(true)),
             encoding: given.encoding.or(self.encoding),
             dialect: Some(self.dialect),

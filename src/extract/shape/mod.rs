@@ -58,7 +58,11 @@ impl Shape {
             let own: Vec<Column> = heading.names.iter().map(Column::text).collect();
             let given = options.columns.as_ref().filter(|given| given.len() == own.len());
             let columns = given.filter(|_| !names.knows_any(&heading.names)).unwrap_or(&own);
-            let shape = Self::by_any_name(heading.syntax.clone(), columns, &names, options);
+            let syntax = match options.is_hive_text {
+                true => header::syntax_of_rows(name, text, schema, options),
+                false => heading.syntax.clone(),
+            };
+            let shape = Self::by_any_name(syntax, columns, &names, options);
             return Ok(shape.map_err(at_line(heading.offset))?.below(heading));
         }
         let syntax = header::syntax_of_rows(name, text, schema, options);

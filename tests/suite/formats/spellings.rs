@@ -170,6 +170,31 @@ fn a_staging_tables_ddl_says_that_it_has_a_header_and_in_which_encoding() {
     assert_eq!(sandbox.rows("export t"), ["1 订单"]);
     sandbox.write("s.sql", "create table s (id string, v string) tblproperties ('skip.header.line.count'='2')");
     sandbox.refused("merge t s --date 2019-03-02 --source-ddl s.sql", &["2 lines of header", "--header yes"]);
+    sandbox.write("s.sql", "create table s (id string, v string) tblproperties ('skip.footer.line.count'='1')");
+    sandbox.refused("merge t s --date 2019-03-02 --source-ddl s.sql", &["has a footer"]);
+}
+
+#[test]
+fn below_a_declared_header_the_text_is_still_hives() {
+    let sandbox = with_table("id,v");
+    let properties = r"'field.delim'=',', 'escape.delim'='\\', 'skip.header.line.count'='1'";
+    sandbox.write("s.sql", format!("create table s (id string, v string) tblproperties ({properties})"));
+    sandbox.write("s/0", "id,v\n1,a\\,b\n2,\"c\"\n");
+    sandbox.ok("merge t s --date 2019-03-01 --source-ddl s.sql");
+    let values: Vec<_> = sandbox.json("export t").iter().map(|row| row["v"].clone()).collect();
+    assert_eq!(values, ["a,b", "\"c\""]);
+}
+
+#[test]
+fn a_partition_key_is_taken_for_the_end_only_if_it_is_named_like_a_day() {
+    let sandbox = Sandbox::new();
+    for key in ["region", "p_dt"] {
+        let columns = "id string, start_date string, end_date string";
+        sandbox.write(&format!("{key}.sql"), format!("create table t ({columns}) partitioned by ({key} string)"));
+    }
+    sandbox.refused("init a --key id --ddl region.sql", &["partitioned by region", "--layout by-end"]);
+    sandbox.ok("init a --key id --ddl region.sql --layout by-end");
+    sandbox.ok("init b --key id --ddl p_dt.sql");
 }
 
 #[test]
