@@ -1,4 +1,4 @@
-//! What a table's definition and journal say about a chain, and the quick test that most chains pass.
+//! What a table's definition and journal say about a chain, and whether it is plainly sound.
 
 use std::collections::HashMap;
 
@@ -58,16 +58,22 @@ impl<'t> Auditor<'t> {
 
     /// The problems of a whole chain, warnings included.
     pub fn problems(&self, chain: &Chain<'_>) -> Vec<Problem> {
+        if self.is_plainly_sound(chain) { Vec::new() } else { self.examine(chain) }
+    }
+
+    pub(super) fn examine(&self, chain: &Chain<'_>) -> Vec<Problem> {
+        Exam::of(self, chain, &Request::default()).problems()
+    }
+
+    /// False for every chain with a problem, and for a few without.
+    pub(super) fn is_plainly_sound(&self, chain: &Chain<'_>) -> bool {
         let has_sound_row = |version: &Version<'_>| {
             is_utf8(version.row.text) && self.schema.code_verifies(&self.schema.split(version.row.text)) != Some(false)
         };
         let are_equal = |a: &Version<'_>, b: &Version<'_>| {
             self.are_equal(&self.schema.split(a.row.text), &self.schema.split(b.row.text))
         };
-        match self.is_plainly_linked(chain, are_equal) && chain.versions.iter().all(has_sound_row) {
-            true => Vec::new(),
-            false => Exam::of(self, chain, &Request::default()).problems(),
-        }
+        self.is_plainly_linked(chain, are_equal) && chain.versions.iter().all(has_sound_row)
     }
 
     /// The versions that the chain would have after a repair, oldest first.
@@ -75,7 +81,7 @@ impl<'t> Auditor<'t> {
         self.mend(chain, request).drafts
     }
 
-    /// False for every chain with a problem other than a row's code or encoding, and for a few without.
+    /// As [`Auditor::is_plainly_sound`], but for each row's code and encoding.
     #[inline]
     pub(super) fn is_plainly_linked<'a>(
         &self,

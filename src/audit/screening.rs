@@ -1,11 +1,14 @@
-//! The quick test that most chains pass, taken many chains at a time.
+//! Finds the chains that are not plainly sound, with their rows' codes and encoding tested in bulk.
 
 use super::Auditor;
 use super::auditor::is_utf8;
 use crate::model::{Chain, Coder, Fields, Version};
 use crate::sort::Group;
 
-/// Keys whose rows are all linked up, or not, and wait for the tests that are faster in bulk.
+/// Rows are copied to be tested in bulk, so a chain with more than this many is tested by itself.
+const LONG_CHAIN: usize = 1024;
+
+/// Keys that wait for the tests that are faster in bulk.
 struct Screening<'t, 's, 'a> {
     auditor: &'t Auditor<'t>,
     waiting: Vec<Waiting<'s, 'a>>,
@@ -35,6 +38,14 @@ impl Auditor<'_> {
         let mut screening =
             Screening { auditor: self, waiting, coder: Coder::new(self.schema), coded, text, chain, fields };
         for group in groups {
+            if group.rows.len() > LONG_CHAIN {
+                screening.finish(&mut visit);
+                self.table.read_chain(group.rows.iter().copied(), &mut screening.chain);
+                if !self.is_plainly_sound(&screening.chain) {
+                    visit(group.key, &screening.chain);
+                }
+                continue;
+            }
             screening.push(group);
             if screening.waiting.len() == Coder::BATCH {
                 screening.finish(&mut visit);

@@ -89,7 +89,7 @@ pub fn write_rows<'a>(text: &'a [u8], schema: &Schema) -> Result<(Cow<'a, [u8]>,
 /// Whether [`write_rows`] changes nothing in text that starts like this, whatever follows.
 pub fn is_stored_as_it_is(start: &[u8], schema: &Schema) -> bool {
     const LONGER_THAN_ANY_SIGNATURE: usize = 32;
-    let may_need_bom = [BOM, b"ORC", b"PAR1"].iter().any(|it| start.starts_with(it)) || codec::has_signature(start);
+    let may_need_bom = start.starts_with(BOM) || may_be_columnar(start) || codec::has_signature(start);
     schema.format == FileFormat::Text && start.len() >= LONGER_THAN_ANY_SIGNATURE && !may_need_bom
 }
 
@@ -127,6 +127,7 @@ fn columnar_format(bytes: &[u8]) -> Result<Option<FileFormat>> {
     let start = &bytes[..bytes.len().min(1024)];
     let is_binary = || start.contains(&0) && str::from_utf8(start).is_err_and(|error| error.error_len().is_some());
     let name = match bytes {
+        _ if !may_be_columnar(bytes) => return Ok(None),
         [b'O', b'R', b'C', .., 3, b'O', b'R', b'C', _] => return Ok(Some(FileFormat::Orc)),
         [b'P', b'A', b'R', b'1', .., 0, b'P', b'A', b'R', b'1'] => return Ok(Some(FileFormat::Parquet)),
         [b'O', b'R', b'C', rest @ ..] if rest.is_empty() || is_binary() => "ORC",
@@ -134,6 +135,10 @@ fn columnar_format(bytes: &[u8]) -> Result<Option<FileFormat>> {
         _ => return Ok(None),
     };
     Err(damaged(name, "its end is missing"))
+}
+
+fn may_be_columnar(start: &[u8]) -> bool {
+    start.starts_with(b"ORC") || start.starts_with(b"PAR1")
 }
 
 fn has_signature(text: &[u8]) -> bool {

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr2, memrchr};
+use memchr::{memchr, memrchr};
 use smallvec::SmallVec;
 
 use super::Syntax;
@@ -66,8 +66,4 @@ pub fn undouble(inner: &[u8]) -> Cow<'_, [u8]> {
         byte != b'"' || is_first
     };
     inner.iter().copied().filter(is_kept).collect()
-}
-
-pub fn first_line(text: &[u8]) -> &[u8] {
-    &text[..memchr2(b'\n', b'\r', text).unwrap_or(text.len())]
 }

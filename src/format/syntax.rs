@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::limits::{LONG_ROW, LONGEST_ROW};
-use super::quoted::{first_line, undouble};
-use crate::model::{Dialect, Fields, Value, find_any, next_line_start, prefetch_beyond};
+use super::quoted::undouble;
+use crate::model::{Dialect, Fields, Value, find_any, first_line, next_line_start, prefetch_beyond};
 
 #[derive(Clone, Debug)]
 pub struct Syntax {
@@ -52,10 +52,12 @@ impl Syntax {
         let stop = if self.quotes { find_any(rest, [b'\n', b'\r', b'"']) } else { find_any(rest, [b'\n', b'\r']) };
         let stop = stop.unwrap_or(rest.len());
         let has_quotes = rest.get(stop) == Some(&b'"');
-        if record.fields.is_err() {
-            record.fields = Ok(Fields::default());
-        }
-        let Ok(fields) = &mut record.fields else { return false };
+        let fields = loop {
+            match &mut record.fields {
+                Ok(fields) => break fields,
+                broken => *broken = Ok(Fields::default()),
+            }
+        };
         let line = if stop > LONGEST_ROW {
             Err(LONG_ROW)
         } else if has_quotes {
@@ -66,7 +68,7 @@ impl Syntax {
         };
         record.raw = line.unwrap_or_else(|cause| {
             record.fields = Err(cause);
-            first_line(rest)
+            first_line(rest).0
         });
         (record.offset, record.is_bare) = (offset, !has_quotes && !self.is_padded);
         prefetch_beyond(record.raw, rest);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Report;
 use crate::error::{Error, Result};
-use crate::model::{Mode, Moment};
+use crate::model::{Mode, Moment, Row};
 use crate::store::{Selection, Table};
 use crate::wording::{counted, grouped, quoted};
 
@@ -72,7 +72,10 @@ fn find_respelled(table: &Table, date: Moment, new_rows: &[&[u8]]) -> Result<Vec
     let key_of = |row: &&[u8]| schema.key_values(row).into_iter().map(Option::unwrap_or_default).collect();
     let keys: Vec<Vec<String>> = new_rows.iter().map(key_of).collect();
     let mut alike = table.rows_spelled_like(&keys, &Selection::ending_from(table, date))?;
-    alike.retain(|&(index, stored)| schema.key_of(new_rows[index]) != schema.key_of(stored));
-    let labels = |(index, stored): (usize, &[u8])| (schema.key_label(stored), schema.key_label(new_rows[index]));
+    alike.retain(|&(index, stored)| {
+        let has_ended = table.version(stored).is_ok_and(|version| version.end < date);
+        !has_ended && schema.key_of(new_rows[index]) != schema.key_of(stored.text)
+    });
+    let labels = |(index, stored): (usize, Row<'_>)| (schema.key_label(stored.text), schema.key_label(new_rows[index]));
     Ok(BTreeMap::from_iter(alike).into_iter().map(labels).collect())
 }

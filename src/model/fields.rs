@@ -47,7 +47,8 @@ impl<'a> Fields<'a> {
         self.count = self.far.len() - 1;
     }
 
-    /// Takes a line that was cut by other rules than Hive's. Each field ends at one of `ends`, and one byte divides them.
+    /// Takes a line that was cut by other rules than Hive's. `ends` has the end of each field, of which
+    /// there is at least one, and one byte divides them.
     #[inline]
     pub fn cut_at(&mut self, line: &'a [u8], ends: &[u32]) {
         self.far.clear();

@@ -43,10 +43,8 @@ impl Key {
         let (negative, digits) = text.strip_prefix(b"-").map_or((false, text), |digits| (true, digits));
         let zeros = digits.iter().take_while(|&&digit| digit == b'0').count();
         let digits = &digits[zeros..];
-        let number = read_digits(digits);
-        let (Some(number), Ok(zeros), Ok(length), false) =
-            (number, u8::try_from(zeros), u8::try_from(digits.len()), zeros == 0 && digits.is_empty())
-        else {
+        let number = read_digits(digits).filter(|_| zeros > 0 || !digits.is_empty());
+        let (Some(number), Ok(zeros), Ok(length)) = (number, u8::try_from(zeros), u8::try_from(digits.len())) else {
             return push_text(text, out);
         };
         // `001` is not `1`: it comes just before, as it does in plain text order.

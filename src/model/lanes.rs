@@ -98,3 +98,26 @@ pub fn digit_pairs(ascii: [u8; 8]) -> Option<[u8; 4]> {
     let pairs = (digits.wrapping_mul(10).wrapping_add(digits >> 8)).to_le_bytes();
     ((digits | digits.wrapping_add(EACH * 6)) & (EACH * 0xF0) == 0).then_some([pairs[0], pairs[2], pairs[4], pairs[6]])
 }
+
+/// The eight bytes at `start` as a number that orders as they do. Missing bytes are zero.
+#[inline]
+pub fn word_at(bytes: &[u8], start: usize) -> u64 {
+    let rest = bytes.get(start..).unwrap_or_default();
+    match rest.first_chunk() {
+        Some(word) => u64::from_be_bytes(*word),
+        // Two reads that may overlap cover any length from four to seven.
+        None => match rest.first_chunk().zip(rest.last_chunk()) {
+            Some((first, last)) => {
+                u64::from(u32::from_be_bytes(*first)) << 32
+                    | u64::from(u32::from_be_bytes(*last)) << (64 - 8 * rest.len())
+            }
+            None => rest.iter().enumerate().fold(0, |word, (at, &byte)| word | u64::from(byte) << (56 - 8 * at)),
+        },
+    }
+}
+
+#[inline]
+pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
+    let words = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0).take_while(|(a, b)| a == b).count() * 8;
+    words + a[words..].iter().zip(&b[words..]).take_while(|(a, b)| a == b).count()
+}

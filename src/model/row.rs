@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{find_any, prefetch_beyond};
+use super::lanes::{find_any, prefetch_beyond, rfind};
 
 /// A file's position in its table or batch.
 pub type FileId = usize;
@@ -61,12 +61,18 @@ pub fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
 
 /// The first line, and its length with its line end.
 #[inline(always)]
-fn first_line(text: &[u8]) -> (&[u8], usize) {
+pub fn first_line(text: &[u8]) -> (&[u8], usize) {
     match find_any(text, [b'\n', b'\r']) {
         Some(end) if text[end] == b'\r' && text.get(end + 1) == Some(&b'\n') => (&text[..end], end + 2),
         Some(end) => (&text[..end], end + 1),
         None => (text, text.len()),
     }
+}
+
+/// Where the line at `offset` starts, in text whose lines all end with LF, as lalian's do.
+#[inline(always)]
+pub fn line_start(text: &[u8], offset: usize) -> usize {
+    rfind(&text[..offset], b'\n').map_or(0, |end| end + 1)
 }
 
 /// Where the first line after the one at `offset` starts, or the end of the text.

@@ -122,6 +122,10 @@ impl Pile {
         self.rows += other.rows;
     }
 
+    pub fn size(&self) -> usize {
+        self.blocks.iter().map(Held::size).sum()
+    }
+
     pub fn load(self) -> Result<Vec<Vec<u8>>> {
         self.blocks.into_iter().map(Held::into_bytes).collect()
     }

@@ -16,7 +16,7 @@ pub use ranges::{Bounds, Ranges};
 pub use records::{Record, Records, read_records};
 pub use scratch::{Held, Scratch};
 pub use shuffle::{Loaded, Shuffle};
-pub use sorter::{Group, Sorted, Sorter, common_prefix, word_at};
+pub use sorter::{Group, Sorted, Sorter};
 
 /// Rows are held in blocks of at most this size, so that one that is freed can serve as the next.
 pub const BLOCK_SIZE: usize = 64 << 10;
@@ -41,7 +41,7 @@ impl Part {
 /// The sizes that work is cut to, in bytes. Tests shrink them to reach every seam with a few rows.
 #[derive(Clone, Copy, Debug)]
 pub struct Sizes {
-    /// A data file is cut in two at twice this.
+    /// The least that a data file is cut to. A rewrite divides one of twice this, and none is over three times.
     pub file: usize,
     /// The rows of one range.
     pub range: usize,

@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::sorter::{common_prefix, word_at};
-use crate::model::Key;
+use crate::model::{Key, common_prefix, word_at};
 
 pub const SAMPLES_PER_RANGE: usize = 8;
 /// Each range costs every core a buffer while rows are dealt out.
 const MOST_RANGES: usize = 4096;
+const SLICES_PER_CUT: usize = 8;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ranges {
@@ -38,7 +38,8 @@ impl Ranges {
         let shared = cuts.first().zip(cuts.last()).map_or(0, |(first, last)| common_prefix(first, last));
         let words: Vec<u64> = cuts.iter().map(|cut| word_at(cut, shared)).collect();
         let (lowest, span) = words.first().zip(words.last()).map_or((0, 0), |(first, last)| (*first, last - first));
-        let slice_bits = (span / (8 * words.len().max(1)) as u64).checked_ilog2().map_or(0, |bits| bits + 1);
+        let slice_bits =
+            (span / (SLICES_PER_CUT * words.len().max(1)) as u64).checked_ilog2().map_or(0, |bits| bits + 1);
         let below = |slice: u64| words.partition_point(|word| (word - lowest) >> slice_bits < slice) as u16;
         let slices = (0..=(span >> slice_bits) + 1).map(below).collect();
         Self { cuts, shared, words, slices, slice_bits }
@@ -86,5 +87,23 @@ impl Bounds<'_> {
     #[inline]
     pub fn overlaps(&self, first: &[u8], last: &[u8]) -> bool {
         self.low.is_none_or(|low| low <= last) && self.high.is_none_or(|high| first < high)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sort::sorter::tests::random_keys;
+
+    #[test]
+    fn a_key_falls_in_the_range_whose_bounds_hold_it() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for _ in 0..60 {
+            let samples = random_keys(&mut random);
+            let ranges = Ranges::from_samples(samples.clone());
+            for key in samples.iter().chain(&random_keys(&mut random)) {
+                assert!(ranges.bounds(ranges.range_of(key)).contains(key));
+            }
+        }
     }
 }

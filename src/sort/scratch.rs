@@ -22,9 +22,10 @@ pub fn memory_budget() -> usize {
     allowed.map_or(MOST_MEMORY, |allowed| MOST_MEMORY.min(allowed / 4)) as usize
 }
 
-/// Mapped files are the kernel's memory, so the process's own limits do not count here.
+/// A quarter of the machine's memory each for a batch and a table. Mapped files are the kernel's memory, so the
+/// process's own limits do not count here.
 pub fn cache_budget() -> usize {
-    installed_memory().map_or(MOST_MEMORY, |installed| installed / 2) as usize
+    installed_memory().map_or(MOST_MEMORY, |installed| installed / 4) as usize
 }
 
 #[cfg(target_os = "linux")]

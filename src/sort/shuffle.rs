@@ -11,6 +11,9 @@ use crate::error::{Error, Result};
 use crate::model::{FileId, Place, Row};
 use crate::progress::Progress;
 
+/// In bytes. Ranges are cut between keys, so only a huge key comes near it.
+const LARGEST_RANGE: usize = 2 << 30;
+
 /// Each range's rows, in no order.
 pub struct Shuffle {
     buckets: Vec<Mutex<Bucket>>,
@@ -89,6 +92,10 @@ impl Shuffle {
     /// A range's rows can be loaded once. Their memory then serves whatever is made of them.
     pub fn load(&self, range: usize) -> Result<Loaded> {
         let bucket = std::mem::take(&mut *self.bucket(range));
+        if bucket.references.size() + bucket.copies.size() > LARGEST_RANGE {
+            return Err(Error::new("the rows of one key take over 2 GiB to sort, which is the limit")
+                .hint("check that the key tells the rows apart; --key names another"));
+        }
         Ok(Loaded { rows: bucket.rows(), references: bucket.references.load()?, copies: bucket.copies.load()? })
     }
 }
@@ -102,7 +109,7 @@ impl Bucket {
 impl Loaded {
     /// Blocks that need no file. They are all the rows of a shuffle whose input was too large to cache.
     pub fn into_copies(self) -> Vec<Vec<u8>> {
-        debug_assert!(self.references.is_empty());
+        assert!(self.references.is_empty(), "some rows were left in their files");
         self.copies
     }
 

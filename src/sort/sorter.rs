@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::model::{Row, prefetch};
+use crate::model::{Row, prefetch, word_at};
 
 /// Fewer rows than this are sorted by comparing their keys.
 const FEW: usize = 12;
@@ -75,6 +75,7 @@ impl<'a> Sorter<'a> {
 
     pub fn sort(mut self) -> Sorted<'a> {
         let count = self.rows.len();
+        assert!(u32::try_from(self.keys.len()).is_ok(), "a range's keys are over 4 GiB");
         // So that a whole word can be read at any key.
         self.keys.extend([0; 8]);
         let shared = self.shared_prefix();
@@ -188,36 +189,12 @@ fn fetch(rows: &[Row<'_>]) {
     rows.iter().for_each(|row| prefetch(row.text));
 }
 
-/// The eight bytes at `start` as a number that orders as they do. Missing bytes are zero.
-#[inline]
-pub fn word_at(bytes: &[u8], start: usize) -> u64 {
-    let rest = bytes.get(start..).unwrap_or_default();
-    match rest.first_chunk() {
-        Some(word) => u64::from_be_bytes(*word),
-        // Two reads that may overlap cover any length from four to seven.
-        None => match rest.first_chunk().zip(rest.last_chunk()) {
-            Some((first, last)) => {
-                u64::from(u32::from_be_bytes(*first)) << 32
-                    | u64::from(u32::from_be_bytes(*last)) << (64 - 8 * rest.len())
-            }
-            None => rest.iter().enumerate().fold(0, |word, (at, &byte)| word | u64::from(byte) << (56 - 8 * at)),
-        },
-    }
-}
-
-#[inline]
-pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
-    let words = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0).take_while(|(a, b)| a == b).count() * 8;
-    words + a[words..].iter().zip(&b[words..]).take_while(|(a, b)| a == b).count()
-}
-
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
     use crate::model::{Key, Place};
-    use crate::sort::Ranges;
 
-    fn random_keys(random: &mut fastrand::Rng) -> Vec<Key> {
+    pub fn random_keys(random: &mut fastrand::Rng) -> Vec<Key> {
         let prefix = "x".repeat(random.usize(..20));
         let field = |random: &mut fastrand::Rng| match random.u8(..3) {
             0 => random.i32(-300..70_000).to_string(),
@@ -243,18 +220,6 @@ mod tests {
             let found: Vec<Vec<usize>> =
                 sorted.groups().map(|group| group.rows.iter().map(|row| row.place.offset()).collect()).collect();
             assert_eq!(found, expected.chunk_by(|&a, &b| keys[a] == keys[b]).collect::<Vec<_>>());
-        }
-    }
-
-    #[test]
-    fn a_key_falls_in_the_range_whose_bounds_hold_it() {
-        let mut random = fastrand::Rng::with_seed(4);
-        for _ in 0..60 {
-            let samples = random_keys(&mut random);
-            let ranges = Ranges::from_samples(samples.clone());
-            for key in samples.iter().chain(&random_keys(&mut random)) {
-                assert!(ranges.bounds(ranges.range_of(key)).contains(key));
-            }
         }
     }
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Selection, Table};
 use crate::error::Result;
-use crate::model::{FileId, Key, Place, next_line_start, rfind};
+use crate::model::{FileId, Key, Place, Row, line_start, next_line_start};
 
 /// A sorted span is halved until it is this short, or can hold no match.
 const SHORT_SPAN: usize = 2 << 10;
@@ -15,7 +15,7 @@ const SHORT_SPAN: usize = 2 << 10;
 const SEPARATOR: char = '\0';
 
 /// A stored row, after the position of the wanted key that it is like.
-pub type Alike<'a> = (usize, &'a [u8]);
+pub type Alike<'a> = (usize, Row<'a>);
 
 struct Search<'a> {
     table: &'a Table,
@@ -27,7 +27,7 @@ impl Table {
     /// The stored keys, open or not, that differ from these values at most in their spelling.
     pub fn keys_spelled_like(&self, values: &[String]) -> Result<BTreeSet<String>> {
         let found = self.rows_spelled_like(&[values.to_vec()], &Selection::all(self))?;
-        Ok(found.into_iter().map(|(_, stored)| self.schema().key_label(stored)).collect())
+        Ok(found.into_iter().map(|(_, stored)| self.schema().key_label(stored.text)).collect())
     }
 
     /// The selection's rows whose keys differ from one of these at most in their spelling.
@@ -60,7 +60,7 @@ impl<'a> Search<'a> {
             return self.row_by_row(id, span);
         }
         let key_at = |offset| self.table.schema().key_values(self.table.row_at(Place::new(id, offset)).text);
-        let last = rfind(&text[..span.end - 1], b'\n').map_or(0, |end| end + 1);
+        let last = line_start(text, span.end - 1);
         let wanted = possible_between(&key_at(span.start), &key_at(last), wanted);
         if wanted.is_empty() {
             return Ok(Vec::new());
@@ -78,7 +78,7 @@ impl<'a> Search<'a> {
                 push_plain(&schema.text(&fields, at).unwrap_or_default(), &mut key);
                 key.push(SEPARATOR);
             }
-            found.extend(self.positions.get(&key).map(|&position| (position, row.text)));
+            found.extend(self.positions.get(&key).map(|&position| (position, row)));
         }
         Ok(found)
     }

@@ -6,7 +6,7 @@ use super::seek::Seeker;
 use super::stage::Stage;
 use super::state::Starts;
 use crate::error::Result;
-use crate::model::{Stamper, Stamps, next_line_start, rfind};
+use crate::model::{Stamper, Stamps, first_line, line_start};
 
 pub struct Cutter<'a> {
     /// Has the lines that are not yet written.
@@ -28,7 +28,7 @@ struct Files<'a> {
 }
 
 impl<'a> Cutter<'a> {
-    /// `starts` covers the lines that will be copied, and `expected` is roughly the size of all.
+    /// `starts` covers the lines that will be copied, and `expected` is roughly the size of all, or less.
     pub fn new(
         stage: &'a Stage<'a>,
         directory: &'a str,
@@ -99,14 +99,13 @@ impl Files<'_> {
     /// How much of `lines` goes into the open file: all, or up to the end of the key that fills it.
     fn fitting(&self, lines: &[u8]) -> usize {
         let table = self.stage.table;
-        // The last file takes whatever was not expected, within the bound.
-        let limit = if self.finished.len() + 1 < self.planned { self.share } else { 2 * table.sizes().file };
+        // The last file takes whatever was not expected, so that no sliver is left. Its next rewrite divides it.
+        let limit = if self.finished.len() + 1 < self.planned { self.share } else { 3 * table.sizes().file };
         let room = limit.saturating_sub(self.open.as_ref().map_or(0, NewFile::size));
         if room >= lines.len() {
             return lines.len();
         }
-        let start = rfind(&lines[..room], b'\n').map_or(0, |end| end + 1);
-        let key = table.schema().key_of(&lines[start..next_line_start(lines, start) - 1]);
+        let key = table.schema().key_of(first_line(&lines[line_start(lines, room)..]).0);
         Seeker::new(table.schema(), lines).seek_past(&key)
     }
 

@@ -6,7 +6,7 @@ use std::fs::File;
 use serde::{Deserialize, Serialize};
 
 use super::state::{as_hex, damaged, own_path};
-use super::{SetAside, Stamp, Table};
+use super::{FileStamp, SetAside, Table};
 use crate::error::{Error, Result};
 use crate::format::{Bytes, digest};
 use crate::model::{Column, Mode, Moment};
@@ -74,7 +74,7 @@ pub struct SourceStamp {
     pub path: String,
     /// Of all its files: their total size, and the latest change.
     #[serde(flatten)]
-    pub stamp: Stamp,
+    pub stamp: FileStamp,
     #[serde(with = "as_hex")]
     pub fingerprint: u64,
 }

@@ -13,7 +13,7 @@ const DEEPEST: usize = 16;
 
 /// While this stays the same, a file is taken to be unchanged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp {
+pub struct FileStamp {
     pub size: u64,
     /// Nanoseconds since 1970.
     pub modified: i64,
@@ -23,10 +23,10 @@ pub struct Stamp {
 pub struct Listed {
     /// Relative to the listed directory, with `/` between its parts.
     pub path: String,
-    pub stamp: Stamp,
+    pub stamp: FileStamp,
 }
 
-impl Stamp {
+impl FileStamp {
     pub fn of(metadata: &Metadata) -> Self {
         let modified = metadata.mtime().saturating_mul(1_000_000_000).saturating_add(metadata.mtime_nsec());
         Self { size: metadata.len(), modified }
@@ -63,7 +63,7 @@ fn list_into(directory: &Path, prefix: &str, files: &mut Vec<Listed>) -> Result<
         let is_directory = entry.file_type().at_path(&path)?.is_dir();
         match (!is_directory).then(|| fs::metadata(&path)).transpose().at_path(&path)? {
             Some(file) if file.is_file() => {
-                files.push(Listed { path: format!("{prefix}{name}"), stamp: Stamp::of(&file) })
+                files.push(Listed { path: format!("{prefix}{name}"), stamp: FileStamp::of(&file) })
             }
             Some(other) if !other.is_dir() => {}
             _ if is_transactional(name) => {

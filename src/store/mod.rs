@@ -32,7 +32,7 @@ pub use change::{Change, Edits, Sealed, SetAside};
 pub use commit::{Committed, Writer};
 pub use disk::{Disk, RealDisk, Step};
 pub use journal::{Action, Counts, MergedBatch, Run, RunId, SourceStamp};
-pub use listing::{Listed, Stamp, is_hidden, list_data_files};
+pub use listing::{FileStamp, Listed, is_hidden, list_data_files};
 pub use outside::{OutsideChange, OutsideKind};
 pub use rewrite::Rewrite;
 pub use scan::{Scan, Selection};

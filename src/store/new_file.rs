@@ -7,14 +7,14 @@ use std::path::Path;
 use memchr::memchr_iter;
 use twox_hash::XxHash3_64;
 
-use super::Stamp;
+use super::FileStamp;
 use super::intent::Addition;
 use super::patch::Content;
 use super::stage::Stage;
 use super::state::{FileRecord, Starts, own_path};
 use crate::error::{AtPath, Result};
 use crate::format;
-use crate::model::{FileFormat, Key, lines, rfind};
+use crate::model::{FileFormat, Key, first_line, line_start};
 
 pub const PIECE: usize = 256 << 10;
 
@@ -42,7 +42,7 @@ impl<'a> NewFile<'a> {
             hasher: XxHash3_64::new(),
             size: 0,
             rows: 0,
-            first: schema.key_of(lines(text).next().unwrap_or_default().1),
+            first: schema.key_of(first_line(text).0),
             last: Key::default(),
         };
         file.append(text).map(|()| file)
@@ -59,9 +59,7 @@ impl<'a> NewFile<'a> {
             }
             self.size += piece.len();
         }
-        let without_end = &text[..text.len() - 1];
-        self.last =
-            self.stage.table.schema().key_of(&without_end[rfind(without_end, b'\n').map_or(0, |end| end + 1)..]);
+        self.last = self.stage.table.schema().key_of(first_line(&text[line_start(text, text.len() - 1)..]).0);
         Ok(())
     }
 
@@ -86,7 +84,7 @@ impl<'a> NewFile<'a> {
         let name = format!("part-{digest:016x}{escaped}{ending}");
         let path = Path::new(directory).join(name).to_string_lossy().into_owned();
         let place = own_path(stage.table.root(), &staged);
-        let (stamp, key_signature) = (Stamp::of(&place.metadata().at_path(&place)?), stage.key_signature);
+        let (stamp, key_signature) = (FileStamp::of(&place.metadata().at_path(&place)?), stage.key_signature);
         let record = FileRecord { path: path.clone(), stamp, digest, rows, first, last, starts, key_signature };
         stage.staged().additions.push((Addition { staged, path }, record));
         Ok(Content { digest, size, starts })

@@ -114,7 +114,7 @@ impl Table {
     /// The path of something that has changed since this was read.
     pub(super) fn first_difference(&self) -> Result<Option<String>> {
         if self.root().is_file() {
-            let stamp = self.root().metadata().map(|metadata| super::Stamp::of(&metadata)).ok();
+            let stamp = self.root().metadata().map(|metadata| super::FileStamp::of(&metadata)).ok();
             return Ok(self
                 .files()
                 .first()

@@ -9,7 +9,7 @@ use super::block::{Block, edits};
 use super::patch::Content;
 use super::splice::{Task, splice, stage_whole};
 use super::stage::Stage;
-use super::state::{FileRecord, Starts, put_in_a_row};
+use super::state::{FileRecord, Starts, sort_and_check_disjoint};
 use super::{Change, Scan, Selection, Sharer, Table};
 use crate::error::{Error, Result};
 use crate::format::digest;
@@ -38,7 +38,7 @@ impl Table {
         let record_of = self.sorted_record();
         let with_rows = files.iter().filter(|&&id| self.files()[id].stored.stamp.size > 0);
         let mut sorted: Vec<_> = with_rows.map(|&id| Some((id, record_of(id)?))).collect::<Option<_>>()?;
-        put_in_a_row(&mut sorted).then_some(sorted)
+        sort_and_check_disjoint(&mut sorted).then_some(sorted)
     }
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Table;
 use super::seek::Seeker;
-use super::state::{FileRecord, put_in_a_row};
+use super::state::{FileRecord, sort_and_check_disjoint};
 use crate::error::Result;
 use crate::format::Text;
 use crate::model::{Chain, FileId, Key, Moment, Place, Row, Schema, lines, next_line_start};
@@ -18,7 +18,7 @@ use crate::progress::Progress;
 use crate::sort::{Bounds, Dealer, Part, Ranges, Shuffle, Sorted, Sorter};
 
 /// While one key is sought, the text of this later one is fetched.
-const EXPECTED_AHEAD: usize = 2;
+const FETCHED_AHEAD: usize = 2;
 
 /// Which rows a scan reads.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -207,7 +207,10 @@ impl<'t> Scan<'t> {
         let (table, bounds) = (self.table, self.ranges.bounds(range));
         let mut files: Vec<_> =
             self.sorted.iter().filter(|(_, record)| bounds.overlaps(&record.first, &record.last)).copied().collect();
-        if files.is_empty() || !put_in_a_row(&mut files) || !self.started_by.is_open() || self.shuffled.has_rows(range)
+        if files.is_empty()
+            || !sort_and_check_disjoint(&mut files)
+            || !self.started_by.is_open()
+            || self.shuffled.has_rows(range)
         {
             return Ok(None);
         }
@@ -236,7 +239,7 @@ impl<'t> Scan<'t> {
                     let keys = &keys[keys.partition_point(|key| **key < *record.first)..];
                     let keys = &keys[..keys.partition_point(|key| **key <= *record.last)];
                     for (index, key) in keys.iter().enumerate() {
-                        keys.get(index + EXPECTED_AHEAD).inspect(|later| seeker.expect(later));
+                        keys.get(index + FETCHED_AHEAD).inspect(|later| seeker.prefetch(later));
                         spans.push((id, seeker.span_of(key), started_by));
                     }
                     expected = spans.len();

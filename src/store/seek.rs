@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::{Schema, find_any, prefetch, rfind};
-use crate::sort::{common_prefix, word_at};
+use crate::model::{Schema, common_prefix, find_any, line_start, prefetch, word_at};
 
 /// Probes that go by how far keys are apart. If the keys are uneven, halving takes over after these.
 const GUESSES: usize = 4;
@@ -53,7 +52,7 @@ impl<'a> Seeker<'a> {
     }
 
     /// Says that this key is to be sought soon, so that the text where it may lie is on its way to the cache.
-    pub fn expect(&self, key: &[u8]) {
+    pub fn prefetch(&self, key: &[u8]) {
         let Probe { line, key: here } = &self.here;
         let shared = common_prefix(here, &self.last);
         let words = [here, key, &self.last].map(|key| word_at(key, shared));
@@ -64,7 +63,7 @@ impl<'a> Seeker<'a> {
     /// Reads the line at `offset`, which is within the whole lines `within`.
     #[inline(always)]
     fn probe(&mut self, offset: usize, within: Range<usize>) {
-        let start = rfind(&self.text[within.start..offset], b'\n').map_or(within.start, |end| within.start + end + 1);
+        let start = within.start + line_start(&self.text[within.start..], offset - within.start);
         let end = find_any(&self.text[offset..], [b'\n']).map_or(within.end, |end| offset + end);
         self.probed.key.clear();
         self.schema.push_key_of(&self.text[start..end], &mut self.probed.key);

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::intent::Intent;
 use super::lock::enter_gate;
 use super::state::{State, own_path};
-use super::{Stamp, list_data_files};
+use super::{FileStamp, list_data_files};
 use crate::error::{AtPath, Result};
 use crate::format::Bytes;
 use crate::model::Definition;
@@ -26,7 +26,7 @@ pub struct Snapshot {
 pub struct StoredFile {
     /// Relative to the table. For a table that is a single file, that file's name.
     pub path: String,
-    pub stamp: Stamp,
+    pub stamp: FileStamp,
     pub bytes: Bytes,
 }
 
@@ -85,7 +85,7 @@ impl Snapshot {
 impl StoredFile {
     pub fn open(path: String, place: &Path) -> Result<Self> {
         let file = File::open(place).at_path(place)?;
-        let stamp = Stamp::of(&file.metadata().at_path(place)?);
+        let stamp = FileStamp::of(&file.metadata().at_path(place)?);
         Ok(Self { path, stamp, bytes: Bytes::of_file(&file, stamp.size).at_path(place)? })
     }
 }

@@ -41,7 +41,8 @@ pub fn splice(
 ) -> Result<bool> {
     let (base, before) = base.map_or((&[][..], None), |(text, content)| (text, Some(content)));
     let starts = before.map_or(Starts::NONE, |content| content.starts);
-    let expected = base.len() + task.blocks.iter().map(|block| block.records.size()).sum::<usize>();
+    // Not their sum, because most edits replace a row.
+    let expected = base.len().max(task.blocks.iter().map(|block| block.records.size()).sum());
     let (schema, output) = (stage.table.schema(), Cutter::new(stage, task.directory, starts, expected, buffer));
     let mut splicer = Splicer { base, copied: 0, output, undo: Script::default() };
     let (mut seeker, mut edited, mut removed) = (Seeker::new(schema, base), false, Vec::new());

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Run, Stamp};
+use super::{FileStamp, Run};
 use crate::error::{AtPath, Error, Result};
 use crate::model::{Definition, FileId, Key, Moment};
 
@@ -32,7 +32,7 @@ pub struct State {
 pub struct FileRecord {
     pub path: String,
     #[serde(flatten)]
-    pub stamp: Stamp,
+    pub stamp: FileStamp,
     #[serde(with = "as_hex")]
     pub digest: u64,
     pub rows: u64,
@@ -61,7 +61,7 @@ impl Starts {
 }
 
 /// Sorts files by their first keys, and says whether each ends before the next begins.
-pub fn put_in_a_row(files: &mut [(FileId, &FileRecord)]) -> bool {
+pub fn sort_and_check_disjoint(files: &mut [(FileId, &FileRecord)]) -> bool {
     files.sort_by_key(|(_, record)| &record.first);
     files.windows(2).all(|pair| pair[0].1.last < pair[1].1.first)
 }

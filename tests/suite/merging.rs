@@ -143,6 +143,17 @@ fn every_other_spelling_of_a_composite_key_is_found_in_sorted_files() {
 }
 
 #[test]
+fn a_key_that_was_deleted_earlier_is_respelled_by_none_in_any_layout() {
+    for layout in ["active-expire", "flat", "by-end"] {
+        let sandbox = table(&format!("--columns id,v --mode full --layout {layout}"));
+        merge(&sandbox, 1, &["001 a", "x a", "y a"], "");
+        merge(&sandbox, 2, &["x a", "y a"], "");
+        merge(&sandbox, 9, &["1 a", "x a", "y a"], "");
+        assert_eq!(sandbox.rows("export t"), ["1 a", "x a", "y a"]);
+    }
+}
+
+#[test]
 fn respelled_keys_and_future_dates_are_refused_until_forced() {
     let keys = |spell: fn(u32) -> String| (0..900).map(|key| format!("{}\tv\n", spell(key))).collect::<String>();
     type Spelling = fn(u32) -> String;

@@ -16,11 +16,11 @@ use self::dates::DatedPath;
 use crate::error::{AtPath, Error, Result};
 use crate::format::{Bytes, digest};
 use crate::model::Moment;
-use crate::store::{OWN_DIRECTORY, Stamp, StoredFile, list_data_files};
+use crate::store::{FileStamp, OWN_DIRECTORY, StoredFile, list_data_files};
 
 const STANDARD_INPUT: &str = "-";
 
-type Files = Vec<(PathBuf, Stamp)>;
+type Files = Vec<(PathBuf, FileStamp)>;
 
 /// One extract with its date.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct Batch {
     pub date: Moment,
     /// False where nothing gave a date, so that it is yesterday's.
     pub is_dated: bool,
-    pub files: Vec<(PathBuf, Stamp)>,
+    pub files: Vec<(PathBuf, FileStamp)>,
     /// The source that was named, for a batch with no file in it.
     source: PathBuf,
 }
@@ -69,7 +69,7 @@ pub fn find_batches(sources: &[PathBuf], date: Option<Moment>) -> Result<Found> 
 }
 
 /// Refuses a source that seems to have no date only because its date is impossible.
-fn check_is_undated<'f>(source: &Path, files: impl Iterator<Item = &'f (PathBuf, Stamp)>) -> Result<()> {
+fn check_is_undated<'f>(source: &Path, files: impl Iterator<Item = &'f (PathBuf, FileStamp)>) -> Result<()> {
     let mut paths = files.map(|(path, _)| &**path).chain([source]);
     match paths.find(|path| dated(source, path).has_impossible_date()) {
         Some(path) => Err(Error::new("the date in the name is no day of the calendar")
@@ -89,11 +89,11 @@ fn dated(source: &Path, path: &Path) -> DatedPath {
 
 fn files_by_date(source: &Path, passed_over: &mut Vec<PathBuf>) -> Result<BTreeMap<Option<Moment>, Files>> {
     if source == Path::new(STANDARD_INPUT) {
-        return Ok([(None, vec![(source.into(), Stamp::default())])].into());
+        return Ok([(None, vec![(source.into(), FileStamp::default())])].into());
     }
     let metadata = fs::metadata(source).at_path(source)?;
     if !metadata.is_dir() {
-        return Ok([(dated(source, source).date(), vec![(source.into(), Stamp::of(&metadata))])].into());
+        return Ok([(dated(source, source).date(), vec![(source.into(), FileStamp::of(&metadata))])].into());
     }
     if source.join(OWN_DIRECTORY).exists() {
         return Err(Error::new("this is a zipper table, not an extract")
@@ -150,17 +150,17 @@ impl Batch {
     }
 
     /// The files' total size, and their latest change.
-    pub fn stamp(&self) -> Stamp {
-        let add = |sum: Stamp, (_, file): &(PathBuf, Stamp)| Stamp {
+    pub fn stamp(&self) -> FileStamp {
+        let add = |sum: FileStamp, (_, file): &(PathBuf, FileStamp)| FileStamp {
             size: sum.size + file.size,
             modified: sum.modified.max(file.modified),
         };
-        self.files.iter().fold(Stamp::default(), add)
+        self.files.iter().fold(FileStamp::default(), add)
     }
 
     /// Maps the files. A pipe is first copied to a temporary file, so it can be opened only once.
     pub fn open(&self) -> Result<Vec<StoredFile>> {
-        let open = |(path, _): &(PathBuf, Stamp)| {
+        let open = |(path, _): &(PathBuf, FileStamp)| {
             if path == Path::new(STANDARD_INPUT) {
                 spool("standard input".into(), &mut io::stdin().lock()).at_path(path)
             } else if path.is_file() {
@@ -174,9 +174,9 @@ impl Batch {
 
     /// Rows are read from the files again after they are checked, so nothing may have written there since `opened`.
     pub fn check_unchanged(&self, opened: &[StoredFile]) -> Result<()> {
-        let has_changed = |((path, _), file): &(&(PathBuf, Stamp), &StoredFile)| {
+        let has_changed = |((path, _), file): &(&(PathBuf, FileStamp), &StoredFile)| {
             let now = fs::metadata(path).ok().filter(|now| now.is_file() && path != Path::new(STANDARD_INPUT));
-            now.is_some_and(|now| Stamp::of(&now) != file.stamp)
+            now.is_some_and(|now| FileStamp::of(&now) != file.stamp)
         };
         match self.files.iter().zip(opened).find(has_changed) {
             Some((_, file)) => Err(Error::new("the file changed while it was being read, so nothing was written")
@@ -198,5 +198,5 @@ fn spool(name: String, pipe: &mut impl io::Read) -> io::Result<StoredFile> {
     let mut file = tempfile::tempfile()?;
     let size = io::copy(pipe, &mut file)?;
     file.rewind()?;
-    Ok(StoredFile { path: name, stamp: Stamp { size, modified: 0 }, bytes: Bytes::of_file(&file, size)? })
+    Ok(StoredFile { path: name, stamp: FileStamp { size, modified: 0 }, bytes: Bytes::of_file(&file, size)? })
 }

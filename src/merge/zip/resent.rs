@@ -8,11 +8,20 @@ use crate::store::Table;
 #[inline(always)]
 pub fn is_resent(table: &Table, stored: Row<'_>, sent: &[Row<'_>]) -> bool {
     let ([sent], schema) = (sent, table.schema()) else { return false };
-    stored.text.strip_prefix(sent.text).is_some_and(|rest| rest.first() == Some(&schema.dialect.delimiter))
-        && match schema.end_at {
-            None => table.partition_at(stored.place).end == Some(Moment::OPEN),
-            Some(_) => table.version(stored).is_ok_and(|version| version.is_open()),
-        }
+    let width = schema.data[schema.data.len() - 1] + 1;
+    if width > schema.data.len() {
+        // A column was added after the start, so the two rows differ in the middle.
+        return schema.same_values(stored.text, sent.text) && table.version(stored).is_ok_and(|it| it.is_open());
+    }
+    let Some([delimiter, stamps @ ..]) = stored.text.strip_prefix(sent.text) else { return false };
+    let end = match schema.end_at {
+        None => table.partition_at(stored.place).end,
+        Some(at) => schema
+            .split(stamps)
+            .get(at - width)
+            .and_then(|raw| schema.read_end(Some(raw).filter(|raw| !schema.dialect.is_null(raw)))),
+    };
+    *delimiter == schema.dialect.delimiter && end == Some(Moment::OPEN)
 }
 
 /// What is left of both sides without the keys whose only stored row was sent again, and how many those were.

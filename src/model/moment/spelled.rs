@@ -86,8 +86,9 @@ fn number(digits: &[u8]) -> Option<i64> {
 #[inline(always)]
 pub(super) fn read_date(text: &[u8]) -> Option<(Moment, DateStyle, &[u8])> {
     let start = u64::from_le_bytes(*text.first_chunk()?);
-    let without_marks =
-        |day: [u8; 2]| start & 0xFFFF_FFFF | start >> 8 & 0xFFFF << 32 | u64::from(u16::from_le_bytes(day)) << 48;
+    // `2019-02-` and `03` to `20190203`, with the first byte lowest.
+    let (year, month) = (start & 0xFFFF_FFFF, (start >> 40) & 0xFFFF);
+    let without_marks = |day: [u8; 2]| year | (month << 32) | (u64::from(u16::from_le_bytes(day)) << 48);
     let (style, digits, rest) = match *text {
         [_, _, _, _, b'-', _, _, b'-', d, e, ref rest @ ..] => (DateStyle::Dashes, without_marks([d, e]), rest),
         [_, _, _, _, b'/', _, _, b'/', d, e, ref rest @ ..] => (DateStyle::Slashes, without_marks([d, e]), rest),

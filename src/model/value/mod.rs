@@ -82,7 +82,9 @@ impl ColumnType {
             Self::Text => true,
             Self::Varchar(limit) => is_within(text, limit),
             // Spaces at the end of a `char` are only padding.
-            Self::Other(_) => self.char_length().is_none_or(|limit| is_within(text.trim_ascii_end(), limit)),
+            Self::Other(_) => self.char_length().is_none_or(|limit| {
+                is_within(&text[..text.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)], limit)
+            }),
             Self::Date => text.len() == 10 && text[4] == b'-' && Spelled::parse(text).is_some(),
             Self::Timestamp => {
                 matches!(text, [_, _, _, _, b'-', _, _, _, _, _, b' ', _, _, _, _, _, b':', _, _])
@@ -286,6 +288,7 @@ mod tests {
             ("date", "2019-02-23 10:00:00"),
             ("varchar(3)", "0010"),
             ("char(3)", "0010"),
+            ("char(2)", "ab\x0c"),
         ] {
             assert_eq!(spell(kind, text), None, "{text} as {kind}");
         }

@@ -49,7 +49,7 @@ impl Definition {
     /// An end as a row's field.
     pub(super) fn end_field(&self, end: Moment) -> Vec<u8> {
         let Some(text) = self.end_text(end) else { return self.dialect.null.clone().into_bytes() };
-        let needs_time = self.is_timestamp(&self.end) || self.is_feed_of_timestamps() && !end.is_open();
+        let needs_time = self.is_timestamp(&self.end) || (self.is_feed_of_timestamps() && !end.is_open());
         let is_end_of_day = self.ends == Ends::Inclusive && !end.is_open();
         with_time(text, needs_time, if is_end_of_day { b" 23:59:59" } else { b" 00:00:00" })
     }
