@@ -23,8 +23,8 @@ pub enum Format {
 pub enum Cell<'a> {
     Text(Value<'a>),
     Number(i64),
-    /// Nested in JSON, and its JSON text in the other formats.
-    Json(serde_json::Value),
+    /// Nested in JSON, and its JSON text in the other formats. Boxed, to keep all cells small.
+    Json(Box<serde_json::Value>),
 }
 
 /// The format and the columns of some results.
@@ -104,12 +104,17 @@ impl Encoder<'_> {
         out.extend_from_slice(if *format == Format::Json { b"}\n" } else { b"\n" });
     }
 
-    /// Takes a row that is fields with tabs between them and `\N` for NULL, if this format needs no more than that.
+    /// Takes a row in parts that are fields with tabs between them and `\N` for NULL, if this format needs no more than that.
     #[inline]
-    pub fn plain_row(&mut self, row: &[u8]) -> bool {
-        let is_enough = self.encoding.format == Format::Tsv && memchr::memchr(b'"', row).is_none();
+    pub fn plain_row(&mut self, parts: &[&[u8]]) -> bool {
+        let is_enough =
+            self.encoding.format == Format::Tsv && parts.iter().all(|part| memchr::memchr(b'"', part).is_none());
         if is_enough {
-            self.out.extend_from_slice(row);
+            for part in parts {
+                self.out.extend_from_slice(part);
+                self.out.push(b'\t');
+            }
+            self.out.pop();
             self.out.push(b'\n');
         }
         is_enough
@@ -161,6 +166,10 @@ fn defuse(text: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
 
 impl<'a> Cell<'a> {
     pub const NULL: Self = Self::Text(None);
+
+    pub fn json(value: serde_json::Value) -> Self {
+        Self::Json(Box::new(value))
+    }
 
     /// Anything that has a text form.
     pub fn shown(value: impl ToString) -> Self {

@@ -76,7 +76,7 @@ fn print_for_programs(
     let names = DAY_COLUMNS.into_iter().chain(["balanced", "missing", "unusual", "runs"]);
     let row = |day: &Day| {
         let rest = [json!(day.is_balanced()), json!(day.is_missing()), json!(day.is_unusual), json!(day.runs)];
-        day_cells(day).into_iter().chain(rest.into_iter().chain(transitions.clone()).map(Cell::Json)).collect()
+        day_cells(day).into_iter().chain(rest.into_iter().chain(transitions.clone()).map(Cell::json)).collect()
     };
     Printer::print(console, &output.encoding(names.chain(steps.map(|_| "transitions"))), days.iter().map(row))
 }

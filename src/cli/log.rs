@@ -89,7 +89,7 @@ fn cells<'a>(table: &Table, run: &'a Run, format: Format) -> Vec<Cell<'a>> {
         count(|counts| counts.stale),
         status.into(),
         format!("{} UTC", run.at).into(),
-        Cell::Json(json!(run.millis as f64 / 1000.0)),
+        Cell::json(json!(run.millis as f64 / 1000.0)),
         count(|counts| counts.skipped),
         run.rows_added.into(),
         run.rows_removed.into(),
@@ -114,7 +114,7 @@ fn print_whole_run(table: &Table, run: &Run, output: &OutputArgs, console: &Cons
     let added_columns = run.added_columns.iter().map(|column| &*column.name).collect();
     let set_aside = table.set_aside(run)?.iter().map(as_json).collect();
     let mut cells = cells(table, run, output.format);
-    cells.extend([added_columns, json!(run.outside_changes), set_aside].map(Cell::Json));
+    cells.extend([added_columns, json!(run.outside_changes), set_aside].map(Cell::json));
     let names = COLUMNS.into_iter().chain(["added_columns", "outside_changes", "set_aside"]);
     Printer::print(console, &output.encoding(names), [cells])
 }

@@ -22,7 +22,7 @@ pub fn cells<'p>(table: &Table, problem: &'p Problem, format: Format) -> Vec<Cel
     let mut cells =
         first_cells(problem.kind.name(), &problem.key, rows, problem.file.as_deref(), &problem.cause, format);
     cells.extend([problem.run.map(u64::from).into(), (&*problem.repair).into()]);
-    cells.extend([problem.undecided, problem.kind.is_warning()].map(|flag| Cell::Json(flag.into())));
+    cells.extend([problem.undecided, problem.kind.is_warning()].map(|flag| Cell::json(flag.into())));
     cells
 }
 
@@ -37,7 +37,7 @@ pub fn first_cells<'p>(
 ) -> Vec<Cell<'p>> {
     let [key, rows] = if format == Format::Json {
         let rows = rows.map(|row| json!({"file": row.file, "line": row.line}));
-        [json!(key), rows.chain(file.map(|file| json!({"file": file, "line": null}))).collect()].map(Cell::Json)
+        [json!(key), rows.chain(file.map(|file| json!({"file": file, "line": null}))).collect()].map(Cell::json)
     } else {
         let rows: Vec<String> = rows.map(|row| row.to_string()).chain(file.map(Into::into)).collect();
         [key_label(key), rows.join(" ")].map(Cell::from)

@@ -66,7 +66,7 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
             return Ok(());
         }
         let mut cells = problems::cells(&table, problem, encoding.format);
-        cells.push(Cell::Json(is_mended.into()));
+        cells.push(Cell::json(is_mended.into()));
         printer.row(cells)
     });
     let repair = planned.inspect_err(|error| name_absent_keys(error, &table, &args.values, console))?;

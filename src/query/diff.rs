@@ -69,7 +69,7 @@ fn encode(
         let [before, after] = sides.each_ref().map(|side| side.as_ref().map(object).unwrap_or_default());
         let (key, names) =
             (json!(schema.key_values(either.line())), columns.iter().map(|&at| schema.name(at)).collect());
-        return encoder.row([key, effect.name().into(), names, before, after].map(Cell::Json));
+        return encoder.row([key, effect.name().into(), names, before, after].map(Cell::json));
     }
     // A table of nothing but keys still has a row for each that came or went.
     for column in columns.iter().copied().map(Some).chain(columns.is_empty().then_some(None)) {

@@ -78,7 +78,7 @@ pub fn export(
     };
     let Dialect { delimiter, null, .. } = &schema.dialect;
     let data_comes_first = schema.data.iter().copied().eq(0..schema.data.len());
-    let may_copy = which != Which::All && data_comes_first && (*delimiter, &**null) == (b'\t', r"\N");
+    let may_copy = data_comes_first && (*delimiter, &**null) == (b'\t', r"\N");
     let visit = |encoder: &mut Encoder<'_>, doubts: &mut Doubts, chain: &Chain<'_>| {
         let has_problem = || !auditor.problems(chain).is_empty();
         let mut key_matches = None;
@@ -86,7 +86,7 @@ pub fn export(
             let subject = Subject { chain, shown, moment, has_problem: &has_problem };
             let matches = filter.matches_version(schema, &subject)
                 && *key_matches.get_or_insert_with(|| filter.matches_key(schema, &subject));
-            if matches && !(may_copy && copy_data(schema, shown, encoder)) {
+            if matches && !(may_copy && copy_fields(table, shown, which == Which::All, encoder)) {
                 encoder.row(cells(table, shown, which == Which::All));
             }
             matches
@@ -108,12 +108,23 @@ pub fn export(
     stream(table, &selection, encoding, progress, visit, sink)
 }
 
-/// Most stored rows begin with their own TSV. An empty field may be a typed NULL, so it takes the long way.
+/// Most stored fields are their own TSV. An empty one may be a typed NULL, so its row takes the long way.
 #[inline]
-fn copy_data(schema: &Schema, version: &Version<'_>, encoder: &mut Encoder<'_>) -> bool {
+fn copy_fields(table: &Table, version: &Version<'_>, with_stamps: bool, encoder: &mut Encoder<'_>) -> bool {
+    let schema = table.schema();
     let fields = schema.split(version.row.text);
-    let is_plain = || !fields.has_escapes() && fields.iter().all(|field| !field.is_empty());
-    fields.span(0, schema.data.len() - 1).is_some_and(|data| is_plain() && encoder.plain_row(data))
+    let is_plain = !fields.has_escapes() && fields.iter().all(|field| !field.is_empty());
+    let Some(data) = fields.span(0, schema.data.len() - 1).filter(|_| is_plain) else { return false };
+    if !with_stamps {
+        return encoder.plain_row(&[data]);
+    }
+    let field = |at: usize| fields.get(at).unwrap_or_default();
+    let in_partition = || table.partition_at(version.row.place).end_text.as_deref().unwrap_or(r"\N").as_bytes();
+    let (start, end) = (field(schema.start_at), schema.end_at.map_or_else(in_partition, field));
+    match schema.code_at {
+        Some(at) => encoder.plain_row(&[data, start, end, field(at)]),
+        None => encoder.plain_row(&[data, start, end]),
+    }
 }
 
 /// Lets `visit` encode rows for each chain in parallel, and hands their text to `sink` in key order.

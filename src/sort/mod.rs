@@ -41,7 +41,7 @@ impl Part {
 /// The sizes that work is cut to, in bytes. Tests shrink them to reach every seam with a few rows.
 #[derive(Clone, Copy, Debug)]
 pub struct Sizes {
-    /// The least that a data file is cut to. A rewrite divides one of twice this, and none is over three times.
+    /// What a data file is cut to. A rewrite divides one of twice this, and ends one at three times.
     pub file: usize,
     /// The rows of one range.
     pub range: usize,

@@ -99,7 +99,7 @@ impl Files<'_> {
     /// How much of `lines` goes into the open file: all, or up to the end of the key that fills it.
     fn fitting(&self, lines: &[u8]) -> usize {
         let table = self.stage.table;
-        // The last file takes whatever was not expected, so that no sliver is left. Its next rewrite divides it.
+        // The last file takes whatever was not expected, so that a sliver is seldom left. Its next rewrite divides it.
         let limit = if self.finished.len() + 1 < self.planned { self.share } else { 3 * table.sizes().file };
         let room = limit.saturating_sub(self.open.as_ref().map_or(0, NewFile::size));
         if room >= lines.len() {

@@ -11,6 +11,7 @@ mod merging;
 mod properties;
 mod reading;
 mod screens;
+mod sizes;
 mod spark;
 mod stored_formats;
 mod support;

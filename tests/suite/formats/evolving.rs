@@ -25,6 +25,17 @@ fn a_new_column_versions_only_the_keys_that_have_a_value() {
 }
 
 #[test]
+fn a_full_batch_tells_resent_rows_from_changed_ones_in_an_added_column() {
+    let sandbox = loaded();
+    sandbox.write("x.csv", "id,v,city\n1,a,Oslo\n2,b,Rome\n4,d,\n");
+    sandbox.ok("merge t x.csv --date 2019-03-02 --evolve");
+    sandbox.write("y.csv", "id,v,city\n1,a,Oslo\n2,b,Bern\n3,c,\n4,d,\\N\n");
+    let counts = &sandbox.json("merge t y.csv --date 2019-03-03 --mode full")[0];
+    assert_eq!([&counts["changed"], &counts["unchanged"]], [2, 2]);
+    assert_eq!(sandbox.rows("export t"), ["1 a Oslo", "2 b Bern", r"3 c \N", r"4 d \N"]);
+}
+
+#[test]
 fn an_empty_new_column_rewrites_no_file() {
     let sandbox = loaded();
     let before = files_below(&sandbox.path("t/dp=active"));

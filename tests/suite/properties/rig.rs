@@ -16,8 +16,7 @@ use proptest::prelude::*;
 use super::model::{Batch, Chains, Row, Rules, Version};
 use crate::support::Sandbox;
 
-/// Of the batches that the tests make, some are over `cached` and some are under it.
-pub const TINY: Sizes = Sizes { file: 150, range: 200, memory: 2000, cached: 150 };
+pub const TINY: Sizes = Sizes { file: 150, range: 200, memory: 2000, cached: 600 };
 pub const KEYS: u8 = 8;
 pub const DAYS: i64 = 6;
 const VALUES: [&str; 3] = ["订单创建", "back\\slash \"and\"\ttab\nline", ""];

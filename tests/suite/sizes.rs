@@ -1,0 +1,92 @@
+//! What depends on how large things are: how rows are sorted, how files are cut, and long chains.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use lalian::extract::find_batches;
+use lalian::merge::{MergeOptions, Planned, plan};
+use lalian::progress::Progress;
+use lalian::sort::Sizes;
+use lalian::store::{Table, Writer};
+
+use crate::properties::rig::{Unsynced, date};
+use crate::support::{Sandbox, files_below};
+
+const OPEN: &str = "t/dp=active/end_date=9999-12-31";
+
+fn merge(sandbox: &Sandbox, day: i64, rows: &str, sizes: Sizes) {
+    sandbox.write("batch.tsv", rows);
+    let (root, progress) = (sandbox.path("t"), Progress::default());
+    let writer = Writer::lock_on(&root, "test", Arc::new(Unsynced)).unwrap();
+    let table = Table::open(&root).unwrap().with_sizes(sizes);
+    let batch = find_batches(&[sandbox.path("batch.tsv")], Some(date(day))).unwrap().batches.remove(0);
+    let options = MergeOptions { last_wins: true, ..MergeOptions::default() };
+    let Planned::Merge(plan) = plan(&table, &batch, &options, &progress).unwrap() else { panic!("a repeat") };
+    plan.commit(&writer, &table, &progress).unwrap();
+}
+
+#[test]
+fn rows_that_are_left_in_their_files_merge_as_copies_do() {
+    let mut random = fastrand::Rng::with_seed(10);
+    // Some rows are too long to be left, and some need an escape, so both kinds meet in one range.
+    let mut value = |key: usize| match key % 100 {
+        0 => "x".repeat(70_000),
+        1..10 => format!(r"C:\{}", random.u8(..2)),
+        _ => random.u8(..2).to_string(),
+    };
+    let stored: String = (0..400).rev().map(|key| format!("{key}\t{}\t2019-01-01\tcode\n", key % 2)).collect();
+    let batch: String = (0..900).map(|row| row * 7 % 600).map(|key| format!("{key}\t{}\n", value(key))).collect();
+    let exported = |cached, memory| {
+        let sandbox = Sandbox::new();
+        sandbox.ok("init t --key id --columns id,v");
+        sandbox.write(&format!("{OPEN}/000000_0"), &stored);
+        merge(&sandbox, 0, &batch, Sizes { range: 2000, cached, memory, ..Sizes::default() });
+        sandbox.rows("export t --all")
+    };
+    let as_copies = exported(0, usize::MAX);
+    assert!(as_copies.len() > 600);
+    for (cached, memory) in [(usize::MAX, usize::MAX), (usize::MAX, 0), (0, 0)] {
+        assert!(exported(cached, memory) == as_copies, "cached {cached}, memory {memory}");
+    }
+}
+
+#[test]
+fn files_stay_within_their_bounds_as_rows_are_added_and_replaced() {
+    const FILE: usize = 4000;
+    const ROW: usize = 55;
+    let sandbox = Sandbox::new();
+    sandbox.ok("init t --key id --columns id,v");
+    let mut small_before = 0;
+    for day in 0..12 {
+        // Even days replace every row, and odd ones add rows between the others.
+        let keys = (0..20_000).filter(|key| key % 50 <= day / 2 * 2 && (day % 2 == 0 || key % 50 == day / 2 * 2));
+        let rows: String = keys.map(|key| format!("{}\t{day}\n", key + day % 2)).collect();
+        merge(&sandbox, day, &rows, Sizes { file: FILE, range: 1000, ..Sizes::default() });
+        let (files, mut seen) = (files_below(&sandbox.path(OPEN)), BTreeSet::new());
+        for text in files.values() {
+            assert!(text.len() <= 3 * FILE + 3 * ROW, "day {day}: a file of {} bytes", text.len());
+            let mut keys = str::from_utf8(text).unwrap().lines().map(|row| row.split('\t').next().unwrap());
+            assert!(keys.all(|key| seen.insert(key)));
+        }
+        let small = files.values().filter(|text| text.len() < FILE / 2).count();
+        assert!(day % 2 == 1 || day == 0 || small <= small_before, "day {day}: replacing rows left a sliver");
+        assert!(files.len() * FILE <= files.values().map(Vec::len).sum(), "day {day}: {} files", files.len());
+        small_before = small;
+    }
+    sandbox.ok("check t --strict");
+}
+
+#[test]
+fn a_wrong_code_is_found_in_a_chain_of_any_length() {
+    for length in [1, 64, 65, 1500] {
+        let sandbox = Sandbox::new();
+        sandbox.ok("init t --key id --columns id,v");
+        let rows: String = (0..length).map(|version| format!("1\t{version}\n")).collect();
+        merge(&sandbox, 0, &rows, Sizes::default());
+        sandbox.ok("check t");
+        let (path, text) = files_below(&sandbox.path(OPEN)).pop_first().unwrap();
+        std::fs::write(sandbox.path(OPEN).join(path), [b"1\t9", &text[2..]].concat()).unwrap();
+        let problems = sandbox.run("check t --format json").objects();
+        assert_eq!(problems.iter().filter(|problem| problem["kind"] == "wrong-code").count(), 1, "{length}");
+    }
+}
