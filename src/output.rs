@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::model::{Dialect, Value};
+use crate::model::{Dialect, Value, contains};
 use crate::wording::{grouped, visible};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,8 +107,7 @@ impl Encoder<'_> {
     /// Takes a row in parts that are fields with tabs between them and `\N` for NULL, if this format needs no more than that.
     #[inline]
     pub fn plain_row(&mut self, parts: &[&[u8]]) -> bool {
-        let is_enough =
-            self.encoding.format == Format::Tsv && parts.iter().all(|part| memchr::memchr(b'"', part).is_none());
+        let is_enough = self.encoding.format == Format::Tsv && parts.iter().all(|part| !contains(part, b'"'));
         if is_enough {
             for part in parts {
                 self.out.extend_from_slice(part);

@@ -35,5 +35,6 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
     })?;
     printer.finish()?;
     console.tell_doubts(&table, &doubts);
+    table.close();
     Ok(Exit::Done)
 }

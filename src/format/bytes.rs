@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use memmap2::{Advice, Mmap};
+use memmap2::{Advice, Mmap, UncheckedAdvice};
+use rayon::prelude::*;
 use twox_hash::XxHash3_64;
 
 /// Below this, reading is cheaper than mapping.
@@ -36,6 +37,18 @@ impl Bytes {
         // Only a hint. It spares Linux the promotion of every page that was read, which is most of the cost of unmapping.
         let _ = map.advise(Advice::Sequential);
         Ok(Self(Arc::new(Storage::Mapped(map))))
+    }
+
+    /// Takes a mapping's pages out of the process on all cores, which unmapping can only do on one.
+    pub fn release_pages(&self) {
+        const PIECE: usize = 16 << 20;
+        let Storage::Mapped(map) = &*self.0 else { return };
+        (0..map.len().div_ceil(PIECE)).into_par_iter().map(|piece| piece * PIECE).for_each(|start| {
+            // SAFETY: the mapping is read-only and of a file, so a page that is read again has the same bytes.
+            #[allow(unsafe_code)]
+            let _ =
+                unsafe { map.unchecked_advise_range(UncheckedAdvice::DontNeed, start, PIECE.min(map.len() - start)) };
+        });
     }
 }
 

@@ -112,6 +112,7 @@ pub fn plan_with(
     let refusals =
         evidence.iter().flat_map(|evidence| evidence.refusals(batch.date, mode, &batch.source.path)).collect();
     drop(zip);
+    files.iter().for_each(|file| file.bytes.release_pages());
     let evolved = if let Cow::Owned(evolved) = table { Some(evolved) } else { None };
     Ok(Planned::Merge(Box::new(Plan {
         batch,

@@ -45,6 +45,13 @@ pub fn find_any<const N: usize>(text: &[u8], wanted: [u8; N]) -> Option<usize> {
     Some(text.len() - rest.len() + rest.iter().position(|byte| wanted.contains(byte))?)
 }
 
+#[inline(always)]
+pub fn contains(text: &[u8], wanted: u8) -> bool {
+    let Some(last) = text.last_chunk() else { return text.contains(&wanted) };
+    let blocks = text.as_chunks().0.iter();
+    blocks.fold(matches(last, [wanted]), |found, block| found | matches(block, [wanted])).to_bitmask() != 0
+}
+
 /// The position of the last byte that is `wanted`.
 #[inline(always)]
 pub fn rfind(text: &[u8], wanted: u8) -> Option<usize> {

@@ -23,7 +23,7 @@ pub use definition::{Column, Definition, DeleteMarker, Ends, FileFormat, Lifecyc
 pub use dialect::{Dialect, Value};
 pub use fields::Fields;
 pub use key::Key;
-pub use lanes::{common_prefix, find_any, prefetch, prefetch_beyond, word_at};
+pub use lanes::{common_prefix, contains, find_any, prefetch, prefetch_beyond, word_at};
 pub use layout::{Layout, NULL_PARTITION, Partition, partition_pair, partition_pairs};
 pub use moment::{DateStyle, Moment, Spelled};
 pub use order::Rank;

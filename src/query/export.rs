@@ -78,6 +78,7 @@ pub fn export(
     };
     let Dialect { delimiter, null, .. } = &schema.dialect;
     let data_comes_first = schema.data.iter().copied().eq(0..schema.data.len());
+    let has_typed = schema.columns.iter().any(|column| column.kind.is_typed());
     let may_copy = data_comes_first && (*delimiter, &**null) == (b'\t', r"\N");
     let visit = |encoder: &mut Encoder<'_>, doubts: &mut Doubts, chain: &Chain<'_>| {
         let has_problem = || !auditor.problems(chain).is_empty();
@@ -86,7 +87,7 @@ pub fn export(
             let subject = Subject { chain, shown, moment, has_problem: &has_problem };
             let matches = filter.matches_version(schema, &subject)
                 && *key_matches.get_or_insert_with(|| filter.matches_key(schema, &subject));
-            if matches && !(may_copy && copy_fields(table, shown, which == Which::All, encoder)) {
+            if matches && !(may_copy && copy_fields(table, shown, which == Which::All, has_typed, encoder)) {
                 encoder.row(cells(table, shown, which == Which::All));
             }
             matches
@@ -108,12 +109,19 @@ pub fn export(
     stream(table, &selection, encoding, progress, visit, sink)
 }
 
-/// Most stored fields are their own TSV. An empty one may be a typed NULL, so its row takes the long way.
+/// Most stored fields are their own TSV. An empty one is NULL in a typed column, so its row may take the long way.
 #[inline]
-fn copy_fields(table: &Table, version: &Version<'_>, with_stamps: bool, encoder: &mut Encoder<'_>) -> bool {
+fn copy_fields(
+    table: &Table,
+    version: &Version<'_>,
+    with_stamps: bool,
+    has_typed: bool,
+    encoder: &mut Encoder<'_>,
+) -> bool {
     let schema = table.schema();
     let fields = schema.split(version.row.text);
-    let is_plain = !fields.has_escapes() && fields.iter().all(|field| !field.is_empty());
+    let may_have_empty_null = has_typed && fields.iter().any(<[u8]>::is_empty);
+    let is_plain = !fields.has_escapes() && !may_have_empty_null;
     let Some(data) = fields.span(0, schema.data.len() - 1).filter(|_| is_plain) else { return false };
     if !with_stamps {
         return encoder.plain_row(&[data]);

@@ -110,6 +110,7 @@ impl Table {
 
     /// Unmaps the files on all cores, which is slow on one. The last to hold a replaced file pays for freeing its pages.
     pub fn close(self) {
+        self.files.par_iter().for_each(|file| file.stored.bytes.release_pages());
         self.files.into_par_iter().for_each(drop);
     }
 
