@@ -40,6 +40,7 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
         _ => print_for_programs(&shown, args.date.map(|_| &transitions[..]), &args.output, console)?,
     }
     console.tell_doubts(&table, &doubts);
+    table.close();
     Ok(Exit::Done)
 }
 

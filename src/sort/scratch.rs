@@ -22,10 +22,9 @@ pub fn memory_budget() -> usize {
     allowed.map_or(MOST_MEMORY, |allowed| MOST_MEMORY.min(allowed / 4)) as usize
 }
 
-/// A quarter of the machine's memory each for a batch and a table. Mapped files are the kernel's memory, so the
-/// process's own limits do not count here.
+/// Half of the machine's memory. Mapped files are the kernel's, so the process's own limits do not count here.
 pub fn cache_budget() -> usize {
-    installed_memory().map_or(MOST_MEMORY, |installed| installed / 4) as usize
+    installed_memory().map_or(MOST_MEMORY, |installed| installed / 2) as usize
 }
 
 #[cfg(target_os = "linux")]
@@ -48,7 +47,8 @@ pub struct Scratch(Arc<Shared>);
 #[derive(Debug)]
 struct Shared {
     budget: usize,
-    cached: usize,
+    /// What is left of [`Sizes::cached`].
+    cache_left: AtomicUsize,
     in_memory: AtomicUsize,
     /// It has no name, so it goes with the process however that ends.
     file: OnceLock<Result<File>>,
@@ -61,6 +61,12 @@ pub struct Held {
     block: Block,
 }
 
+/// A share of the page cache, until it is dropped.
+pub struct CacheClaim {
+    scratch: Scratch,
+    size: usize,
+}
+
 #[derive(Debug)]
 enum Block {
     InMemory(Vec<u8>),
@@ -70,16 +76,23 @@ enum Block {
 
 impl Scratch {
     pub fn new(Sizes { memory: budget, cached, .. }: Sizes) -> Self {
-        Self(Arc::new(Shared { budget, cached, in_memory: 0.into(), file: OnceLock::new(), file_size: 0.into() }))
+        Self(Arc::new(Shared {
+            budget,
+            cache_left: cached.into(),
+            in_memory: 0.into(),
+            file: OnceLock::new(),
+            file_size: 0.into(),
+        }))
     }
 
     pub fn budget(&self) -> usize {
         self.0.budget
     }
 
-    /// Whether files of this size can be read in any order without going back to the disk.
-    pub fn can_cache(&self, size: usize) -> bool {
-        size <= self.0.cached
+    /// `None` unless files of this size, beside those that are claimed, can be read in any order without the disk.
+    pub fn claim_cache(&self, size: usize) -> Option<CacheClaim> {
+        let claimed = self.0.cache_left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(size));
+        claimed.ok().map(|_| CacheClaim { scratch: self.clone(), size })
     }
 
     pub fn hold(&self, mut bytes: Vec<u8>) -> Result<Held> {
@@ -149,5 +162,25 @@ impl Drop for Held {
         if let Block::InMemory(bytes) = &self.block {
             self.scratch.0.in_memory.fetch_sub(bytes.capacity(), Relaxed);
         }
+    }
+}
+
+impl Drop for CacheClaim {
+    fn drop(&mut self) {
+        self.scratch.0.cache_left.fetch_add(self.size, Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn claims_share_the_cache_and_give_it_back() {
+        let scratch = Scratch::new(Sizes { cached: 10, ..Sizes::default() });
+        let first = scratch.claim_cache(6);
+        assert!(first.is_some() && scratch.claim_cache(5).is_none());
+        drop(first);
+        assert!(scratch.claim_cache(10).is_some());
     }
 }

@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rayon::prelude::*;
 
 use super::dealer::Pile;
+use super::scratch::CacheClaim;
 use super::{BLOCK_SIZE, Dealer, Ranges, Scratch, Sorter, read_records, references};
 use crate::error::{Error, Result};
 use crate::model::{FileId, Place, Row};
@@ -17,6 +18,8 @@ const LARGEST_RANGE: usize = 2 << 30;
 /// Each range's rows, in no order.
 pub struct Shuffle {
     buckets: Vec<Mutex<Bucket>>,
+    /// For the files that rows were left in.
+    _cache: Option<CacheClaim>,
 }
 
 #[derive(Default)]
@@ -45,9 +48,9 @@ impl Shuffle {
     ) -> Result<Self> {
         let workers = rayon::current_num_threads().min(chunks);
         let block_size = (scratch.budget() / 4 / (workers * ranges.count()).max(1)).clamp(4 << 10, BLOCK_SIZE);
-        let next = AtomicUsize::new(0);
+        let (next, cache) = (AtomicUsize::new(0), scratch.claim_cache(size));
         let deal = |_| -> Result<Vec<(Pile, Pile)>, (usize, Error)> {
-            let mut dealer = Dealer::new(ranges, scratch, block_size, scratch.can_cache(size));
+            let mut dealer = Dealer::new(ranges, scratch, block_size, cache.is_some());
             while let Some(chunk) = Some(next.fetch_add(1, Relaxed)).filter(|&chunk| chunk < chunks) {
                 read(chunk, &mut dealer).and_then(|()| progress.step()).map_err(|error| {
                     next.store(chunks, Relaxed);
@@ -66,12 +69,12 @@ impl Shuffle {
                 bucket.copies.extend(copies);
             }
         }
-        Ok(Self { buckets: buckets.into_iter().map(Mutex::new).collect() })
+        Ok(Self { buckets: buckets.into_iter().map(Mutex::new).collect(), _cache: cache })
     }
 
     /// For rows that were dealt elsewhere.
     pub fn empty(ranges: &Ranges) -> Self {
-        Self { buckets: (0..ranges.count()).map(|_| Mutex::default()).collect() }
+        Self { buckets: (0..ranges.count()).map(|_| Mutex::default()).collect(), _cache: None }
     }
 
     /// Takes one of the blocks that [`Loaded::into_copies`] gave.

@@ -5,11 +5,10 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
-use super::Table;
 use super::seek::Seeker;
 use super::state::{FileRecord, sort_and_check_disjoint};
+use super::{Selection, Table};
 use crate::error::Result;
 use crate::format::Text;
 use crate::model::{Chain, FileId, Key, Moment, Place, Row, Schema, lines, next_line_start};
@@ -20,53 +19,12 @@ use crate::sort::{Bounds, Dealer, Part, Ranges, Shuffle, Sorted, Sorter};
 /// While one key is sought, the text of this later one is fetched.
 const FETCHED_AHEAD: usize = 2;
 
-/// Which rows a scan reads.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Selection {
-    files: Vec<FileId>,
-    /// Rows known to start after this are left out.
-    started_by: Moment,
-}
-
 pub struct Scan<'t> {
     table: &'t Table,
     started_by: Moment,
     ranges: Ranges,
     sorted: Vec<(FileId, &'t FileRecord)>,
     shuffled: Shuffle,
-}
-
-impl Selection {
-    pub fn all(table: &Table) -> Self {
-        Self::of_files((0..table.files().len()).collect())
-    }
-
-    pub fn files(&self) -> &[FileId] {
-        &self.files
-    }
-
-    pub fn of_files(files: Vec<FileId>) -> Self {
-        Self { files, started_by: Moment::OPEN }
-    }
-
-    /// At least the versions that end at `moment` or later. Earlier partitions are not read.
-    pub fn ending_from(table: &Table, moment: Moment) -> Self {
-        let reaches =
-            |&id: &FileId| table.schema().latest_end(&table.partitions()[table.files()[id].partition]) >= moment;
-        Self::of_files((0..table.files().len()).filter(reaches).collect())
-    }
-
-    /// At least the versions that are valid at `moment`, or the open ones at [`Moment::OPEN`].
-    pub fn valid_at(table: &Table, moment: Moment) -> Self {
-        Self::between(table, moment, moment)
-    }
-
-    /// At least the versions that are valid at any moment from `first` to `last`.
-    pub fn between(table: &Table, first: Moment, last: Moment) -> Self {
-        let (mut files, record_of) = (Self::ending_from(table, first).files, table.sorted_record());
-        files.retain(|&id| record_of(id).is_none_or(|record| record.starts.earliest <= Some(last)));
-        Self { files, started_by: last }
-    }
 }
 
 impl<'t> Scan<'t> {
