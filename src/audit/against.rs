@@ -65,7 +65,8 @@ pub fn compare(
     let (schema, chunk) = (table.schema(), table.sizes().chunk());
     let extract = Extract::open(&batch.open()?, schema, options, chunk)?;
     let selection = Selection::valid_at(table, moment);
-    let scan = Scan::with_samples(table, &selection, extract.samples(schema), chunk, progress)?;
+    let ranges = Scan::cut(table, &selection, extract.samples(schema), chunk, progress)?;
+    let scan = Scan::by_ranges(table, &selection, ranges, progress)?;
     let dealt = extract.deal(schema, scan.ranges(), table.scratch(), progress)?;
     let comparison = Comparison { table, extract: &extract, moment };
     let compare_range = |range: usize| {

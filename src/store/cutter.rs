@@ -29,6 +29,7 @@ struct Files<'a> {
 
 impl<'a> Cutter<'a> {
     /// `starts` covers the lines that will be copied, and `expected` is roughly the size of all, or less.
+    /// `buffer` is empty.
     pub fn new(
         stage: &'a Stage<'a>,
         directory: &'a str,
@@ -39,7 +40,6 @@ impl<'a> Cutter<'a> {
         let file_size = stage.table.sizes().file;
         let planned = (expected / file_size).max(1);
         let (share, open, finished) = (expected / planned, None, Vec::new());
-        buffer.clear();
         let (stamper, piece) = (Stamper::new(stage.table.schema(), buffer), PIECE.min(file_size));
         Self { stamper, piece, files: Files { stage, directory, starts, planned, share, open, finished } }
     }

@@ -87,9 +87,9 @@ impl<'a> Rewrite<'a> {
         let sorting_steps: usize =
             self.unsorted.iter().map(|(_, files, _)| size_of(files) / table.sizes().file + 1).sum();
         progress.begin("writing", self.tasks.len() + sorting_steps);
-        // Bridged, so that each core takes the next task when it is free and keeps one buffer throughout.
-        let edit = |buffer: &mut Vec<u8>, task| self.edit(stage, task, buffer).and_then(|()| progress.step());
-        self.tasks.iter().par_bridge().try_for_each_init(Vec::new, edit)?;
+        // Bridged, so that each core takes the next task when it is free.
+        let edit = |task| self.edit(stage, task).and_then(|()| progress.step());
+        self.tasks.iter().par_bridge().try_for_each(edit)?;
         (0..self.unsorted.len()).into_par_iter().try_for_each(|partition| {
             let scan = Scan::by_ranges(table, &self.selection(partition), self.ranges(partition, &silent)?, &silent)?;
             (0..scan.ranges().count())
@@ -100,17 +100,17 @@ impl<'a> Rewrite<'a> {
 
     /// Does task number `unit`, and that range of each unsorted partition's scan, as far as there are such.
     pub fn unit(&self, Sharer(stage): &Sharer<'_>, scans: &[Scan<'_>], unit: usize) -> Result<()> {
-        self.tasks.get(unit).map_or(Ok(()), |task| self.edit(stage, task, &mut Vec::new()))?;
+        self.tasks.get(unit).map_or(Ok(()), |task| self.edit(stage, task))?;
         let mut with_range = scans.iter().enumerate().filter(|(_, scan)| unit < scan.ranges().count());
         with_range.try_for_each(|(partition, scan)| self.sort(stage, partition, scan, unit))
     }
 
-    fn edit(&self, stage: &Stage<'_>, task: &Task<'_>, buffer: &mut Vec<u8>) -> Result<()> {
+    fn edit(&self, stage: &Stage<'_>, task: &Task<'_>) -> Result<()> {
         let with_content = |(id, record): (FileId, &FileRecord)| {
             let text = &self.table.text(id)?[..];
             Ok::<_, Error>((text, Content { digest: record.digest, size: text.len(), starts: record.starts }))
         };
-        if splice(stage, task, task.file.map(with_content).transpose()?, Place::offset, buffer)? {
+        if splice(stage, task, task.file.map(with_content).transpose()?, Place::offset)? {
             stage.staged().removals.extend(task.file.map(|(id, _)| id));
         }
         Ok(())
@@ -123,7 +123,7 @@ impl<'a> Rewrite<'a> {
         for block in task.blocks {
             moved.extend(edits(&block.records.load()?).filter_map(|(_, edit)| Some((edit.removed()?, 0))));
         }
-        let (mut text, mut starts, mut buffer) = (Vec::new(), Starts::NONE, Vec::new());
+        let (mut text, mut starts) = (Vec::new(), Starts::NONE);
         scan.read(range, None, |sorted| {
             text.reserve(sorted.rows().iter().map(|row| row.text.len() + 1).sum());
             for row in sorted.groups().flat_map(|group| group.rows) {
@@ -136,8 +136,8 @@ impl<'a> Rewrite<'a> {
         })?;
         let base =
             || (!text.is_empty()).then(|| (&text[..], Content { digest: digest(&text), size: text.len(), starts }));
-        if task.blocks.is_empty() || !splice(stage, &task, base(), |place| moved[&place], &mut buffer)? {
-            stage_whole(stage, directory, &text, starts, &mut buffer)?;
+        if task.blocks.is_empty() || !splice(stage, &task, base(), |place| moved[&place])? {
+            stage_whole(stage, directory, &text, starts)?;
         }
         stage.staged().removals.extend(files.iter().filter(|_| range == 0));
         Ok(())

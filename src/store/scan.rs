@@ -29,18 +29,8 @@ pub struct Scan<'t> {
 
 impl<'t> Scan<'t> {
     pub fn new(table: &'t Table, selection: &Selection, progress: &Progress) -> Result<Self> {
-        Self::with_samples(table, selection, Vec::new(), table.sizes().chunk(), progress)
-    }
-
-    /// Cuts the ranges to suit other rows too, of which `samples` has a key for every `chunk` bytes.
-    pub fn with_samples(
-        table: &'t Table,
-        selection: &Selection,
-        samples: Vec<Key>,
-        chunk: usize,
-        progress: &Progress,
-    ) -> Result<Self> {
-        Self::by_ranges(table, selection, Self::cut(table, selection, samples, chunk, progress)?, progress)
+        let ranges = Self::cut(table, selection, Vec::new(), table.sizes().chunk(), progress)?;
+        Self::by_ranges(table, selection, ranges, progress)
     }
 
     /// A scan on this machine, by ranges that are already cut.
@@ -50,6 +40,7 @@ impl<'t> Scan<'t> {
     }
 
     /// The first step of a scan: ranges with a key sampled from every `chunk` bytes.
+    /// They also suit other rows, of which `samples` has a key for as many bytes.
     pub fn cut(
         table: &Table,
         selection: &Selection,

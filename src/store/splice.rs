@@ -19,13 +19,8 @@ pub struct Task<'a> {
 }
 
 /// Stages sorted lines as they are.
-pub fn stage_whole(
-    stage: &Stage<'_>,
-    directory: &str,
-    text: &[u8],
-    starts: Starts,
-    buffer: &mut Vec<u8>,
-) -> Result<()> {
+pub fn stage_whole(stage: &Stage<'_>, directory: &str, text: &[u8], starts: Starts) -> Result<()> {
+    let buffer = &mut Vec::new();
     let mut output = Cutter::new(stage, directory, starts, text.len(), buffer);
     output.copy(text)?;
     output.finish().map(drop)
@@ -37,12 +32,12 @@ pub fn splice(
     task: &Task<'_>,
     base: Option<(&[u8], Content)>,
     offset_of: impl Fn(Place) -> usize,
-    buffer: &mut Vec<u8>,
 ) -> Result<bool> {
     let (base, before) = base.map_or((&[][..], None), |(text, content)| (text, Some(content)));
     let starts = before.map_or(Starts::NONE, |content| content.starts);
     // Not their sum, because most edits replace a row.
     let expected = base.len().max(task.blocks.iter().map(|block| block.records.size()).sum());
+    let buffer = &mut Vec::new();
     let (schema, output) = (stage.table.schema(), Cutter::new(stage, task.directory, starts, expected, buffer));
     let mut splicer = Splicer { base, copied: 0, output, undo: Script::default() };
     let (mut seeker, mut edited, mut removed) = (Seeker::new(schema, base), false, Vec::new());
