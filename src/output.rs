@@ -104,19 +104,24 @@ impl Encoder<'_> {
         out.extend_from_slice(if *format == Format::Json { b"}\n" } else { b"\n" });
     }
 
-    /// Takes a row in parts that are fields with tabs between them and `\N` for NULL, if this format needs no more than that.
-    #[inline]
-    pub fn plain_row(&mut self, parts: &[&[u8]]) -> bool {
-        let is_enough = self.encoding.format == Format::Tsv && parts.iter().all(|part| !contains(part, b'"'));
-        if is_enough {
-            for part in parts {
-                self.out.extend_from_slice(part);
-                self.out.push(b'\t');
-            }
-            self.out.pop();
-            self.out.push(b'\n');
+    /// Takes a row in parts that are fields with tabs between them and `\N` for NULL, if it has all its parts and
+    /// this format needs no more than that.
+    #[inline(always)]
+    pub fn plain_row<'p>(&mut self, parts: impl Iterator<Item = Option<&'p [u8]>>) -> bool {
+        if self.encoding.format != Format::Tsv {
+            return false;
         }
-        is_enough
+        let start = self.out.len();
+        for part in parts {
+            let Some(part) = part.filter(|part| !contains(part, b'"')) else {
+                self.out.truncate(start);
+                return false;
+            };
+            self.out.extend_from_slice(part);
+            self.out.push(b'\t');
+        }
+        self.out.last_mut().into_iter().for_each(|last| *last = b'\n');
+        true
     }
 
     pub fn finish(self) -> Vec<u8> {

@@ -116,7 +116,7 @@ impl<'a> Converter<'a> {
     }
 
     /// Whether the row is already as the table stores it, but for the delimiter.
-    #[inline]
+    #[inline(always)]
     fn is_as_stored(&self, fields: &Fields<'_>) -> bool {
         let is_spelled = |&at: &usize| {
             let (kind, raw) = (&self.schema.columns[at].kind, fields.get(at).unwrap_or_default());

@@ -22,7 +22,7 @@ use self::convert::{BadRow, Converter};
 use self::shape::Shape;
 use self::typed::Habits;
 use crate::error::{Error, Result};
-use crate::format::{SourceRecord, Text, read_content};
+use crate::format::{BOM, SourceRecord, Text, read_content};
 use crate::model::{Column, Dialect, FileId, Key, Place, Row, Schema};
 use crate::progress::Progress;
 use crate::sort::{Dealer, Loaded, Part, Ranges, Scratch, Shuffle, Sorted, Sorter};
@@ -91,8 +91,9 @@ impl SourceFile {
     #[inline(always)]
     fn is_row(&self, record: &SourceRecord<'_>) -> bool {
         let Shape { syntax, header, width, .. } = &self.shape;
-        let raw = record.raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(record.raw);
-        let is_header = *width > 1 && raw.len() == header.len() && *raw == self.text[header.clone()];
+        let is_header = record.raw.len().wrapping_sub(header.len()) <= BOM.len()
+            && *width > 1
+            && *record.raw.strip_prefix(BOM).unwrap_or(record.raw) == self.text[header.clone()];
         !is_header && !syntax.is_blank(record)
     }
 }
@@ -165,8 +166,8 @@ impl Extract {
             let file = &self.files[id];
             let (mut converter, mut skipped) =
                 (Converter::new(schema, file, Some(&file.text[span.clone()])), Vec::new());
-            let (mut span, record) = (span, &mut SourceRecord::default());
-            while file.shape.syntax.read_record(&file.text, &mut span, record) {
+            let (text, mut span, record) = (&file.text[..], span, &mut SourceRecord::default());
+            while file.shape.syntax.read_record(text, &mut span, record) {
                 if !file.is_row(record) {
                     continue;
                 }
@@ -185,6 +186,11 @@ impl Extract {
         let mut skipped = all_skipped.into_inner().unwrap_or_else(PoisonError::into_inner);
         skipped.sort_by_key(|(place, _)| *place);
         Ok(Dealt { rows, skipped: skipped.into_iter().map(|(_, skipped)| skipped).collect() })
+    }
+
+    /// Each file's, by its [`FileId`].
+    pub fn texts(&self) -> Vec<Text> {
+        self.files.iter().map(|file| file.text.clone()).collect()
     }
 
     fn size(&self) -> usize {

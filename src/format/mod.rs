@@ -21,11 +21,10 @@ pub use bytes::{Bytes, digest};
 pub use columnar::ParquetWriter;
 pub use heading::{Heading, SEPARATORS, is_value, top_rows};
 pub use syntax::{SourceRecord, Syntax};
-pub use text::Text;
+pub use text::{BOM, Text};
 
 use self::arrangement::Arrangement;
 use self::limits::LONGEST_ROW;
-use self::text::BOM;
 use crate::error::{Error, Result};
 use crate::model::{Column, Dialect, FileFormat, Schema, next_line_start};
 

@@ -46,9 +46,14 @@ impl Syntax {
     /// Takes the first of [`Syntax::records`] off `span` and into `record`, or returns false if there is none.
     #[inline(always)]
     pub fn read_record<'a>(&self, text: &'a [u8], span: &mut Range<usize>, record: &mut SourceRecord<'a>) -> bool {
-        let is_text = |byte: &u8| !matches!(byte, b'\n' | b'\r');
-        let Some(blank) = text.get(span.clone()).and_then(|rest| rest.iter().position(is_text)) else { return false };
-        let (offset, rest) = (span.start + blank, &text[span.start + blank..]);
+        let offset = loop {
+            match span.next().map(|offset| (offset, text[offset])) {
+                Some((_, b'\n' | b'\r')) => {}
+                Some((offset, _)) => break offset,
+                None => return false,
+            }
+        };
+        let rest = &text[offset..];
         let stop = if self.quotes { find_any(rest, [b'\n', b'\r', b'"']) } else { find_any(rest, [b'\n', b'\r']) };
         let stop = stop.unwrap_or(rest.len());
         let has_quotes = rest.get(stop) == Some(&b'"');
@@ -71,7 +76,7 @@ impl Syntax {
             first_line(rest).0
         });
         (record.offset, record.is_bare) = (offset, !has_quotes && !self.is_padded);
-        prefetch_beyond(record.raw, rest);
+        prefetch_beyond(record.raw);
         span.start = record.end();
         true
     }
@@ -103,14 +108,13 @@ impl Syntax {
     }
 
     /// Whether a row has only separators and spaces, as a spreadsheet saves an empty one.
-    #[inline]
+    #[inline(always)]
     pub fn is_blank(&self, record: &SourceRecord<'_>) -> bool {
         // DOS ends a file with Ctrl-Z.
         let is_filler = |&byte: &u8| byte == self.dialect.delimiter || matches!(byte, b' ' | b'\t' | 0x1a);
+        let is_empty = |raw: &[u8]| raw.iter().all(is_filler) || raw.trim_ascii() == b"\"\"";
         match &record.fields {
-            Ok(fields) if !record.is_bare => {
-                fields.iter().all(|raw| raw.iter().all(is_filler) || raw.trim_ascii() == b"\"\"")
-            }
+            Ok(fields) if !record.is_bare => fields.iter().all(is_empty),
             _ => record.raw.iter().all(is_filler),
         }
     }

@@ -52,6 +52,11 @@ impl Text {
         (memchr_iter(b'\n', block).count() + lone_returns.count()) as u64
     }
 
+    /// See [`Bytes::release_pages`].
+    pub fn release_pages(&self) {
+        self.bytes.release_pages();
+    }
+
     /// Cuts the text from `start` on into whole lines of about `size` bytes, for parallel work.
     pub fn chunks(&self, mut start: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
         std::iter::from_fn(move || {

@@ -28,7 +28,7 @@ use crate::error::{Error, Result};
 use crate::extract::{Batch, Extract, ReadOptions};
 use crate::model::{Column, Mode};
 use crate::progress::Progress;
-use crate::store::{Action, Change, Committed, MergedBatch, RunId, SourceStamp, Table, Writer};
+use crate::store::{Action, Change, Committed, MergedBatch, RunId, SourceStamp, Sources, Table, Writer};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct MergeOptions {
@@ -102,17 +102,18 @@ pub fn plan_with(
     }
 
     let mut zip = Zip::new(&table, &extract, batch.date, options)?;
+    let (opened, same_batch) = (files.clone(), batch.clone());
+    zip.sources = Sources::new(extract.texts(), Box::new(move || same_batch.check_unchanged(&opened)));
     let zipped = engine(&mut zip);
     // A file that changed is the likelier cause of any other refusal too.
     batch.check_unchanged(&files)?;
     let (mut change, report) = zipped?;
-    change.cancels = zip.replaced().into();
+    (change.cancels, change.sources) = (zip.replaced().into(), std::mem::take(&mut zip.sources));
     let batch = zip.describe(source, report.counts);
     let evidence = if options.force { None } else { Some(Evidence::gather(&table, batch.date, &report)?) };
     let refusals =
         evidence.iter().flat_map(|evidence| evidence.refusals(batch.date, mode, &batch.source.path)).collect();
     drop(zip);
-    files.iter().for_each(|file| file.bytes.release_pages());
     let evolved = if let Cow::Owned(evolved) = table { Some(evolved) } else { None };
     Ok(Planned::Merge(Box::new(Plan {
         batch,

@@ -39,7 +39,7 @@ pub fn plan_rollback(table: &Table, date: Moment, progress: &Progress) -> Result
         scan.read(range, None, |stored| {
             let (mut edits, mut chain, mut timeline, mut keys) =
                 (Edits::new(table), Chain::default(), Timeline::default(), 0);
-            meet(stored, &Sorter::default().sort(), &notes, &[], |meeting| {
+            meet(stored.groups(), Sorter::default().sort().groups(), &notes, &[], |meeting| {
                 table.read_chain(meeting.stored.iter().copied(), &mut chain);
                 if let Some(feed) = &feed {
                     feed.rebuild(table, &meeting, &chain, &mut timeline, &mut edits);

@@ -154,7 +154,12 @@ impl Schema {
         chain: &'c Chain<'a>,
         moment: Moment,
     ) -> impl DoubleEndedIterator<Item = &'c Version<'a>> {
-        chain.valid_at(moment).filter(|version| !self.marks_delete(version.row.text))
+        chain.versions.iter().filter(move |version| self.is_state_at(version, moment))
+    }
+
+    #[inline(always)]
+    pub fn is_state_at(&self, version: &Version<'_>, moment: Moment) -> bool {
+        version.is_valid_at(moment) && !self.marks_delete(version.row.text)
     }
 }
 

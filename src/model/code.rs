@@ -34,10 +34,13 @@ impl<'s> Coder<'s> {
         Self { schema, hasher: Hasher::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, fields: &Fields<'_>) {
         let schema = self.schema;
-        self.hasher.push(|out| write_hashed(schema, fields, schema.recipe(), Decimals::AsStored, out));
+        self.hasher.push(
+            #[inline(always)]
+            |out| write_hashed(schema, fields, schema.recipe(), Decimals::AsStored, out),
+        );
     }
 
     /// Gives `take` the code of each row that was pushed since the last time.
@@ -121,14 +124,24 @@ impl Schema {
         self.spelling_that_fits(fields, hashed).is_some()
     }
 
+    /// Whether the stored code, which is not [`Schema::code_of`] the row, is that of its decimals in another spelling.
+    pub fn code_fits_respelled(&self, fields: &Fields<'_>) -> bool {
+        self.respelling_that_fits(fields, self.recipe()).is_some()
+    }
+
     fn spelling_that_fits(&self, fields: &Fields<'_>, hashed: &[usize]) -> Option<Decimals> {
-        let stored = fields.get(self.code_at?)?;
-        let fits = |decimals: &Decimals| ChangeCode::of(self, fields, hashed, *decimals).as_bytes() == stored;
-        let has_decimal =
-            || hashed.iter().any(|&at| is_decimal(&self.columns[at].kind, fields.get(at).unwrap_or_default()));
-        Some(Decimals::AsStored)
-            .filter(fits)
-            .or_else(|| has_decimal().then(|| [Decimals::Trimmed, Decimals::Padded].into_iter().find(fits))?)
+        let as_stored = Some(Decimals::AsStored).filter(|&decimals| self.fits(fields, hashed, decimals));
+        as_stored.or_else(|| self.respelling_that_fits(fields, hashed))
+    }
+
+    fn respelling_that_fits(&self, fields: &Fields<'_>, hashed: &[usize]) -> Option<Decimals> {
+        hashed.iter().find(|&&at| is_decimal(&self.columns[at].kind, fields.get(at).unwrap_or_default()))?;
+        [Decimals::Trimmed, Decimals::Padded].into_iter().find(|&decimals| self.fits(fields, hashed, decimals))
+    }
+
+    fn fits(&self, fields: &Fields<'_>, hashed: &[usize], decimals: Decimals) -> bool {
+        let stored = self.code_at.and_then(|at| fields.get(at));
+        stored.is_some_and(|stored| ChangeCode::of(self, fields, hashed, decimals).as_bytes() == stored)
     }
 }
 
@@ -137,13 +150,14 @@ fn write_hashed(schema: &Schema, fields: &Fields<'_>, hashed: &[usize], decimals
     let is_as_stored = decimals == Decimals::AsStored && !fields.has_escapes();
     for &at in hashed {
         // Most fields are their own value, and this is the inner loop of both `check` and a first load.
-        match fields.get(at).filter(|raw| is_as_stored && !raw.is_empty() && !schema.dialect.is_null(raw)) {
-            Some(raw) => out.extend_from_slice(raw),
-            None => out.extend_from_slice(&hashed_value(schema, fields, at, decimals)),
+        let is_own_value = |raw: &[u8]| is_as_stored && !raw.is_empty() && !schema.dialect.is_null(raw);
+        if !fields.append(at, is_own_value, out) {
+            out.extend_from_slice(&hashed_value(schema, fields, at, decimals));
         }
     }
 }
 
+#[inline(never)]
 fn hashed_value<'a>(schema: &Schema, fields: &Fields<'a>, at: usize, decimals: Decimals) -> Cow<'a, [u8]> {
     let (Some(value), kind) = (schema.value(fields, at), &schema.columns[at].kind) else { return b"NULL".into() };
     let mut spelled = Vec::new();

@@ -1,10 +1,12 @@
 //! A line cut at its delimiters. Every row of every command comes through here.
 
-use super::Dialect;
-use super::lanes::{LANES, WINDOW, marks};
+use std::ops::Range;
 
-/// A line needs no allocation if it has fewer fields than this, and its offsets fit a byte.
-const NEAR: usize = 16;
+use super::Dialect;
+use super::lanes::{append_start, each_mark};
+
+/// A line needs no allocation if it has fewer fields than this, and its offsets fit 16 bits.
+const NEAR: usize = 32;
 
 /// The fields are as stored: escapes and NULL markers are still in them.
 /// Moving one costs as much as making it, so the hottest loops keep one and fill it again.
@@ -13,9 +15,10 @@ pub struct Fields<'a> {
     line: &'a [u8],
     count: usize,
     has_escapes: bool,
-    /// Where each field starts, and then where one more would: last first, because they are shifted in.
-    near: [u8; NEAR],
-    /// The same in their own order, if `near` cannot hold them.
+    /// Where each field starts, and then where one more would.
+    near: [u16; NEAR],
+    /// As `count`, or zero if `near` cannot hold them, and `far` does.
+    near_count: usize,
     far: Vec<u32>,
 }
 
@@ -23,28 +26,29 @@ impl Default for Fields<'_> {
     /// Those of an empty line.
     #[inline(always)]
     fn default() -> Self {
-        Self { line: &[], count: 1, has_escapes: false, near: 1_u128.to_le_bytes(), far: Vec::new() }
+        let mut near = [0; NEAR];
+        near[1] = 1;
+        Self { line: &[], count: 1, has_escapes: false, near, near_count: 1, far: Vec::new() }
     }
 }
 
 impl<'a> Fields<'a> {
     #[inline(always)]
     pub(super) fn split(&mut self, line: &'a [u8], dialect: &Dialect) {
-        self.line = line;
-        self.far.clear();
-        if line.len() < usize::from(u8::MAX) {
-            let (mut near, mut count) = (0, 1);
-            let has_escape_byte = each_mark(line, dialect.delimiter, dialect.escape, |at| {
-                (near, count) = (near << 8 | (at + 1) as u128, count + 1);
-            });
-            (self.near, self.count) = ((near << 8 | (line.len() + 1) as u128).to_le_bytes(), count);
+        let mut count = 1;
+        let has_escape_byte = each_mark(line, dialect.delimiter, dialect.escape, |at| {
+            self.near[count % NEAR] = (at + 1) as u16;
+            count += 1;
+        });
+        self.near[count % NEAR] = (line.len() + 1) as u16;
+        (self.line, self.count, self.near_count, self.has_escapes) = (line, count, count, false);
+        if has_escape_byte || count >= NEAR || line.len() >= usize::from(u16::MAX) {
             self.has_escapes = has_escape_byte && !escapes_only_nulls(line, dialect);
-            if count < NEAR && !self.has_escapes {
-                return;
+            if self.has_escapes || count >= NEAR || line.len() >= usize::from(u16::MAX) {
+                self.far = far_starts(line, dialect, self.has_escapes, std::mem::take(&mut self.far));
+                (self.count, self.near[0], self.near_count) = (self.far.len() - 1, 0, 0);
             }
         }
-        (self.far, self.has_escapes) = far_starts(line, dialect, std::mem::take(&mut self.far));
-        self.count = self.far.len() - 1;
     }
 
     /// Takes a line that was cut by other rules than Hive's. `ends` has the end of each field, of which
@@ -53,7 +57,7 @@ impl<'a> Fields<'a> {
     pub fn cut_at(&mut self, line: &'a [u8], ends: &[u32]) {
         self.far.clear();
         self.far.extend([0].into_iter().chain(ends.iter().map(|end| end + 1)));
-        (self.line, self.count, self.has_escapes) = (line, ends.len(), false);
+        (self.line, self.count, self.near_count, self.has_escapes) = (line, ends.len(), 0, false);
     }
 
     /// Never zero: an empty line has one empty field.
@@ -75,14 +79,29 @@ impl<'a> Fields<'a> {
     /// The fields from `first` to `last`, with the delimiters between them.
     #[inline(always)]
     pub fn span(&self, first: usize, last: usize) -> Option<&'a [u8]> {
-        if last >= self.count {
-            return None;
+        self.line.get(self.offsets(first, last)?)
+    }
+
+    #[inline(always)]
+    fn offsets(&self, first: usize, last: usize) -> Option<Range<usize>> {
+        if last < self.near_count {
+            Some(usize::from(self.near[first % NEAR])..usize::from(self.near[(last + 1) % NEAR]) - 1)
+        } else if last < self.count {
+            Some(self.far[first] as usize..self.far[last + 1] as usize - 1)
+        } else {
+            None
         }
-        let start_of = |index: usize| match self.far.is_empty() {
-            true => usize::from(self.near[(self.count - index) % NEAR]),
-            false => self.far[index] as usize,
-        };
-        self.line.get(start_of(first)..start_of(last + 1) - 1)
+    }
+
+    /// Appends a field as it is stored, if there is one that `is_wanted`.
+    #[inline(always)]
+    pub(super) fn append(&self, index: usize, is_wanted: impl FnOnce(&[u8]) -> bool, out: &mut Vec<u8>) -> bool {
+        let Some(field) = self.offsets(index, index) else { return false };
+        let is_wanted = is_wanted(&self.line[field.clone()]);
+        if is_wanted {
+            append_start::<16>(&self.line[field.start..], field.len(), out);
+        }
+        is_wanted
     }
 
     #[inline(always)]
@@ -97,25 +116,6 @@ impl<'a> Fields<'a> {
     }
 }
 
-/// Gives `visit` the position of each `mark`. Returns whether the line has `other`.
-#[inline(always)]
-fn each_mark(line: &[u8], mark: u8, other: Option<u8>, mut visit: impl FnMut(usize)) -> bool {
-    if line.len() < LANES {
-        (0..line.len()).filter(|&at| line[at] == mark).for_each(visit);
-        return line.iter().any(|&byte| Some(byte) == other);
-    }
-    let (mut start, mut has_other) = (0, false);
-    while start < line.len() {
-        let (mut bits, found) = marks(line, start, mark, other.unwrap_or(b'\n'));
-        while bits != 0 {
-            visit(start + bits.trailing_zeros() as usize);
-            bits &= bits - 1;
-        }
-        (start, has_other) = (start + WINDOW, has_other | found);
-    }
-    has_other
-}
-
 /// Most escapes in real tables are those of `\N`, which change neither the split nor any value.
 fn escapes_only_nulls(line: &[u8], dialect: &Dialect) -> bool {
     let &[escape, letter] = dialect.null.as_bytes() else { return false };
@@ -127,19 +127,19 @@ fn escapes_only_nulls(line: &[u8], dialect: &Dialect) -> bool {
     are_nulls
 }
 
-/// The start of each field, and of one more, in the memory of `starts`. Also [`Fields::has_escapes`].
-fn far_starts(line: &[u8], dialect: &Dialect, mut starts: Vec<u32>) -> (Vec<u32>, bool) {
-    starts.reserve(4 * NEAR);
+/// The start of each field, and of one more, in the memory of `starts`.
+fn far_starts(line: &[u8], dialect: &Dialect, has_escapes: bool, mut starts: Vec<u32>) -> Vec<u32> {
+    starts.clear();
+    starts.reserve(2 * NEAR);
     starts.push(0);
-    let has_escapes = each_mark(line, dialect.delimiter, dialect.escape, |at| starts.push(at as u32 + 1))
-        && !escapes_only_nulls(line, dialect);
+    each_mark(line, dialect.delimiter, None, |at| starts.push(at as u32 + 1));
     if has_escapes {
         // Escapes pair off, so only an odd run of them reaches the delimiter.
         let run_before = |at: usize| line[..at].iter().rev().take_while(|&&byte| Some(byte) == dialect.escape).count();
         starts.retain(|&start| start == 0 || run_before(start as usize - 1) % 2 == 0);
     }
     starts.push(line.len() as u32 + 1);
-    (starts, has_escapes)
+    starts
 }
 
 #[cfg(test)]
@@ -169,7 +169,7 @@ mod tests {
             std::iter::repeat_with(|| parts[random.usize(..parts.len())]).flat_map(str::bytes).take(length).collect()
         };
         let mut lines: Vec<Vec<u8>> = (0..300).chain((0..300).rev()).cycle().take(6000).map(line).collect();
-        lines.extend((250..260).map(|length| [&vec![b'a'; length][..], b"\tb"].concat()));
+        lines.extend((65_530..65_540).map(|length| [&vec![b'a'; length][..], b"\tb"].concat()));
         for line in &lines {
             fields.split(line, &Dialect::escaped_tabs());
             assert_eq!(fields.iter().collect::<Vec<_>>(), split_bytewise(line));

@@ -1,12 +1,20 @@
 //! The md5 of many short texts at once.
 
 use md5::block_api::compress;
+use multiversion::multiversion;
 use smallvec::SmallVec;
 
 const BLOCK: usize = 64;
-/// Texts that are hashed side by side.
+/// As many texts as the widest vectors hash side by side.
 const ABREAST: usize = 16;
-const FIRST_STATE: [u32; 4] = [0x6745_2301, 0xefcd_ab89, 0x98ba_dcfe, 0x1032_5476];
+const FIRST_STATE: State = [0x6745_2301, 0xefcd_ab89, 0x98ba_dcfe, 0x1032_5476];
+
+type State = [u32; 4];
+type Block = [u8; BLOCK];
+
+/// Never written. `md-5` is inlined only at link time, and only into a lone caller. Being public and mutable, this
+/// keeps [`compress_each`] that one caller until then, when it is copied for each kind of processor.
+pub static mut COMPRESS_EACH: fn(&mut [State], &[Block]) = compress_each;
 
 #[derive(Default)]
 pub struct Hasher {
@@ -34,17 +42,18 @@ impl Hasher {
 
     /// Gives `take` each text's md5 in order, and forgets the texts.
     #[inline]
-    pub fn finish(&mut self, mut take: impl FnMut([u32; 4])) {
+    pub fn finish(&mut self, mut take: impl FnMut(State)) {
+        let last_texts = self.ends.len() % ABREAST;
+        self.blocks.resize(self.blocks.len() + (lanes_for(last_texts) - last_texts) * BLOCK, 0);
         let (all_blocks, mut start) = (self.blocks.as_chunks::<BLOCK>().0, 0);
         for ends in self.ends.chunks(ABREAST) {
-            let mut states = [FIRST_STATE; ABREAST];
-            let (states, end) = (&mut states[..ends.len()], ends[ends.len() - 1]);
+            let (mut states, end) = ([FIRST_STATE; ABREAST], ends[ends.len() - 1]);
             if end - start == ends.len() {
-                compress_each(states, &all_blocks[start..end]);
+                compress_abreast(&mut states[..lanes_for(ends.len())], &all_blocks[start..]);
             } else {
-                compress_in_turns(states, all_blocks, start, ends);
+                compress_in_turns(&mut states, all_blocks, start, ends);
             }
-            states.iter().for_each(|state| take(*state));
+            states[..ends.len()].iter().for_each(|state| take(*state));
             start = end;
         }
         self.blocks.clear();
@@ -52,8 +61,14 @@ impl Hasher {
     }
 }
 
+/// A whole vector takes less time than a few texts one by one, so its spare lanes hash whatever is there.
+#[inline]
+fn lanes_for(texts: usize) -> usize {
+    if texts > ABREAST / 4 { ABREAST } else { texts }
+}
+
 /// For texts of several blocks: all their first blocks, then all second ones, and so on.
-fn compress_in_turns(states: &mut [[u32; 4]], all_blocks: &[[u8; BLOCK]], mut start: usize, ends: &[usize]) {
+fn compress_in_turns(states: &mut [State], all_blocks: &[Block], mut start: usize, ends: &[usize]) {
     let blocks_of = |&end: &usize| &all_blocks[std::mem::replace(&mut start, end)..end];
     let texts: SmallVec<[_; ABREAST]> = ends.iter().map(blocks_of).collect();
     let (mut running, mut blocks) = ([FIRST_STATE; ABREAST], [[0; BLOCK]; ABREAST]);
@@ -62,15 +77,23 @@ fn compress_in_turns(states: &mut [[u32; 4]], all_blocks: &[[u8; BLOCK]], mut st
         for (lane, (index, text)) in unfinished().enumerate() {
             (running[lane], blocks[lane]) = (states[index], text[turn]);
         }
-        compress_each(&mut running[..unfinished().count()], &blocks);
+        compress_abreast(&mut running[..lanes_for(unfinished().count())], &blocks);
         unfinished().zip(running).for_each(|((index, _), state)| states[index] = state);
     }
 }
 
-/// Keep this the program's only call of `compress`. With `lto = "fat"` it is then inlined, and the compiler turns
-/// this loop into vector code that hashes several blocks at once.
-#[inline(never)]
-fn compress_each(states: &mut [[u32; 4]], blocks: &[[u8; BLOCK]]) {
+/// With `lto = "fat"`, the compiler makes each version into code for as many blocks at once as its vectors hold.
+#[multiversion(targets("x86_64+avx512f+avx512vl", "x86_64+avx2"))]
+fn compress_abreast(states: &mut [State], blocks: &[Block]) {
+    // SAFETY: nothing writes it.
+    #[allow(unsafe_code)]
+    let compress_each = unsafe { COMPRESS_EACH };
+    compress_each(states, blocks);
+}
+
+/// Keep this the program's only call of `compress`.
+#[inline(always)]
+fn compress_each(states: &mut [State], blocks: &[Block]) {
     for (state, block) in states.iter_mut().zip(blocks) {
         compress(state, std::slice::from_ref(block));
     }

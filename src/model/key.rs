@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
-use super::lanes::digit_pairs;
+use super::lanes::{append_start, eight_digits};
 
 /// The encoded values of a row's key columns. Two keys are equal only if their text is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -33,48 +33,56 @@ impl Key {
     pub fn push_field(value: Option<&[u8]>, out: &mut Vec<u8>) {
         match value {
             None => out.push(NULL),
-            Some(text @ [b'-' | b'0'..=b'9', ..]) => Self::push_integer_or_text(text, out),
+            Some(text @ [b'1'..=b'9', ..]) if text.len() <= SHORT_DIGITS => match read_digits(text) {
+                Some(number) => push_short_integer(false, number, 0, out),
+                None => push_text(text, out),
+            },
+            Some(text @ [b'-' | b'0'..=b'9', ..]) => push_any_integer_or_text(text, out),
             Some(text) => push_text(text, out),
         }
     }
+}
 
-    #[inline(always)]
-    fn push_integer_or_text(text: &[u8], out: &mut Vec<u8>) {
-        let (negative, digits) = text.strip_prefix(b"-").map_or((false, text), |digits| (true, digits));
-        let zeros = digits.iter().take_while(|&&digit| digit == b'0').count();
-        let digits = &digits[zeros..];
-        let number = read_digits(digits).filter(|_| zeros > 0 || !digits.is_empty());
-        let (Some(number), Ok(zeros), Ok(length)) = (number, u8::try_from(zeros), u8::try_from(digits.len())) else {
-            return push_text(text, out);
-        };
-        // `001` is not `1`: it comes just before, as it does in plain text order.
-        let (last, flip) = (!zeros, if negative { u8::MAX } else { 0 });
-        if digits.len() > SHORT_DIGITS {
-            out.push(if negative { HUGE_NEGATIVE } else { HUGE_INTEGER });
-            return out.extend([length].iter().chain(digits).map(|byte| byte ^ flip).chain([last]));
-        }
-        // Written as one word, because the key is read again at once, and the processor stalls on a word made of bytes.
-        let width = 8 - number.leading_zeros() as u8 / 8;
-        let first = if negative { NEGATIVE - width } else { INTEGER + width };
-        let body = if negative { !number & !u64::MAX.unbounded_shl(8 * u32::from(width)) } else { number };
-        let word = u128::from(first) << 120 | (u128::from(body) << 8 | u128::from(last)) << (112 - 8 * width);
-        let end = out.len() + usize::from(width) + 2;
-        out.extend_from_slice(&word.to_be_bytes());
-        out.truncate(end);
+/// For text that may have a sign, leading zeros or many digits.
+fn push_any_integer_or_text(text: &[u8], out: &mut Vec<u8>) {
+    let (negative, digits) = text.strip_prefix(b"-").map_or((false, text), |digits| (true, digits));
+    let zeros = digits.iter().take_while(|&&digit| digit == b'0').count();
+    let digits = &digits[zeros..];
+    let number = read_digits(digits).filter(|_| zeros > 0 || !digits.is_empty());
+    let (Some(number), Ok(zeros), Ok(length)) = (number, u8::try_from(zeros), u8::try_from(digits.len())) else {
+        return push_text(text, out);
+    };
+    if digits.len() <= SHORT_DIGITS {
+        return push_short_integer(negative, number, zeros, out);
     }
+    let flip = if negative { u8::MAX } else { 0 };
+    out.push(if negative { HUGE_NEGATIVE } else { HUGE_INTEGER });
+    out.extend([length].iter().chain(digits).map(|byte| byte ^ flip).chain([!zeros]));
+}
+
+/// The count of leading zeros ends it. So `001` is not `1`: it comes just before, as it does in plain text order.
+#[inline(always)]
+fn push_short_integer(negative: bool, number: u64, zeros: u8, out: &mut Vec<u8>) {
+    let unused = number.leading_zeros() / 8;
+    let (width, start) = (8 - unused as u8, out.len());
+    let (first, body) = if negative { (NEGATIVE - width, !number) } else { (INTEGER + width, number) };
+    let [a, b, c, d, e, f, g, h] = body.wrapping_shl(8 * unused).to_be_bytes();
+    append_start::<10>(&[first, a, b, c, d, e, f, g, h, 0], usize::from(width) + 2, out);
+    out[start + usize::from(width) + 1] = !zeros;
 }
 
 /// `None` unless all are digits. A number beyond 64 bits wraps round.
 #[inline(always)]
 fn read_digits(digits: &[u8]) -> Option<u64> {
-    let (words, rest) = digits.as_chunks();
-    let number = words.iter().try_fold(0_u64, |sum, word| {
-        let [a, b, c, d] = digit_pairs(*word)?.map(u64::from);
-        Some(sum.wrapping_mul(100_000_000).wrapping_add((a * 100 + b) * 10_000 + c * 100 + d))
-    })?;
-    rest.iter().try_fold(number, |sum, byte| {
-        let digit = byte.wrapping_sub(b'0');
-        (digit < 10).then(|| sum.wrapping_mul(10).wrapping_add(u64::from(digit)))
+    let Some(first) = digits.first_chunk() else {
+        return digits.iter().try_fold(0, |sum, byte| byte.is_ascii_digit().then(|| sum * 10 + u64::from(byte - b'0')));
+    };
+    // The digits that whole words leave over come first, and zeros make a word of them.
+    let odd = (digits.len() - 1) % 8 + 1;
+    let zeros = u64::from_le_bytes(*b"00000000") >> 8 >> (8 * (odd - 1));
+    let number = eight_digits(u64::from_le_bytes(*first) << (8 * (8 - odd)) | zeros)?;
+    digits[odd..].as_chunks().0.iter().try_fold(number, |sum, word| {
+        Some(sum.wrapping_mul(100_000_000).wrapping_add(eight_digits(u64::from_le_bytes(*word))?))
     })
 }
 
@@ -155,6 +163,27 @@ mod tests {
         ];
         for pair in order.windows(2) {
             assert!(Key::from_values([pair[0]]) < Key::from_values([pair[1]]), "{pair:?}");
+        }
+    }
+
+    /// Files record their keys, so these bytes are part of the format.
+    #[test]
+    fn keys_keep_their_bytes() {
+        let hex_of = |text| String::from(Key::from_values([text]));
+        let texts = ["0", "007", "-300", "12345678", "100000000", "9999999999999999999", "123456789a"];
+        let expected = [
+            "20fe",
+            "2107fd",
+            "0efed3ff",
+            "23bc614eff",
+            "2405f5e100ff",
+            "288ac7230489e7ffffff",
+            "403132333435363738396100",
+        ];
+        assert_eq!(texts.map(hex_of), expected);
+        let mut random = fastrand::Rng::with_seed(9);
+        for number in (0..2000).map(|_| random.u64(..10_u64.pow(19)) >> random.u32(..64)) {
+            assert_eq!(read_digits(number.to_string().as_bytes()), Some(number));
         }
     }
 

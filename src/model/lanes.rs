@@ -3,9 +3,9 @@
 use branches::prefetch_read_data;
 use wide::u8x16;
 
-pub const LANES: usize = 16;
-/// The bytes that [`marks`] covers.
-pub const WINDOW: usize = u64::BITS as usize;
+const LANES: usize = 16;
+/// The bytes whose marks make one word.
+const WINDOW: usize = u64::BITS as usize;
 
 #[inline(always)]
 fn matches<const N: usize>(block: &[u8; LANES], wanted: [u8; N]) -> u8x16 {
@@ -16,19 +16,25 @@ fn matches<const N: usize>(block: &[u8; LANES], wanted: [u8; N]) -> u8x16 {
 /// Asks the processor to bring a row into its cache, and does not wait for that.
 #[inline(always)]
 pub fn prefetch(row: &[u8]) {
+    prefetch_at(row.as_ptr(), row.len());
+}
+
+/// Any address will do, because a prefetch never faults.
+#[inline(always)]
+fn prefetch_at(start: *const u8, length: usize) {
     const CACHE_LINE: usize = 64;
-    let fetch = |offset: usize| prefetch_read_data::<u8, 0>(row.as_ptr().wrapping_add(offset));
-    [0, row.len() / 2, row.len()].into_iter().for_each(fetch);
-    if row.len() > 2 * CACHE_LINE {
-        (CACHE_LINE..row.len().min(16 * CACHE_LINE)).step_by(CACHE_LINE).for_each(fetch);
+    let fetch = |offset: usize| prefetch_read_data::<u8, 0>(start.wrapping_add(offset));
+    [0, length / 2, length].into_iter().for_each(fetch);
+    if length > 2 * CACHE_LINE {
+        (CACHE_LINE..length.min(16 * CACHE_LINE)).step_by(CACHE_LINE).for_each(fetch);
     }
 }
 
 /// For text that is read from start to end. The processor's own lookahead stops at the end of each page.
 #[inline(always)]
-pub fn prefetch_beyond(line: &[u8], text: &[u8]) {
+pub fn prefetch_beyond(line: &[u8]) {
     const AHEAD: usize = 2048;
-    prefetch(text.get(AHEAD..AHEAD + line.len()).unwrap_or(line));
+    prefetch_at(line.as_ptr().wrapping_add(AHEAD), line.len());
 }
 
 /// The position of the first byte that is one of `wanted`.
@@ -64,20 +70,36 @@ pub fn rfind(text: &[u8], wanted: u8) -> Option<usize> {
     rest.iter().rposition(|&byte| byte == wanted)
 }
 
-/// A bit for each `mark` in the window that begins at `start`, and whether `other` occurs in or just before it.
-/// `line` has at least [`LANES`] bytes, and goes on beyond `start`.
+/// Gives `visit` the position of each `mark`. Returns whether the line has `other`.
 #[inline(always)]
-pub fn marks(line: &[u8], start: usize, mark: u8, other: u8) -> (u64, bool) {
-    // Near the line's end, what is read overlaps what came before, so that nothing is read beyond it.
-    let (bits, others) = if let Some(window) = line[..line.len().min(start + WINDOW)].last_chunk::<WINDOW>() {
-        let (bits, others) = marks_in(window, mark, other);
-        (bits >> (start + WINDOW).saturating_sub(line.len()), others)
-    } else if line.len() >= 2 * LANES {
-        marks_in_halves::<{ 2 * LANES }>(line, mark, other)
-    } else {
-        marks_in_halves::<LANES>(line, mark, other)
+pub fn each_mark(line: &[u8], mark: u8, other: Option<u8>, mut visit: impl FnMut(usize)) -> bool {
+    let Some(last) = line.last_chunk::<LANES>() else {
+        (0..line.len()).filter(|&at| line[at] == mark).for_each(visit);
+        return line.iter().any(|&byte| Some(byte) == other);
     };
-    (bits, others.to_bitmask() != 0)
+    let (other, mut start, mut others) = (other.unwrap_or(b'\n'), 0, u8x16::splat(0));
+    let mut take = |(mut bits, found): (u64, u8x16)| {
+        while bits != 0 {
+            visit(start + bits.trailing_zeros() as usize);
+            bits &= bits - 1;
+        }
+        (start, others) = (start + WINDOW, others | found);
+    };
+    let mut rest = line;
+    while let Some((window, after @ [_, ..])) = rest.split_first_chunk::<WINDOW>() {
+        take(marks_in(window, mark, other));
+        rest = after;
+    }
+    // Near the line's end, what is read overlaps what came before, so that nothing is read beyond it.
+    take(if rest.len() >= 2 * LANES {
+        marks_in_halves::<{ 2 * LANES }>(rest, mark, other)
+    } else if rest.len() >= LANES {
+        marks_in_halves::<LANES>(rest, mark, other)
+    } else {
+        let (bits, found) = marks_in(last, mark, other);
+        (bits >> (LANES - rest.len()), found)
+    });
+    others.to_bitmask() != 0
 }
 
 /// For a line of `N` to twice as many bytes.
@@ -97,13 +119,40 @@ fn marks_in(blocks: &[u8], mark: u8, other: u8) -> (u64, u8x16) {
     (bits, others)
 }
 
+/// Appends the first `length` bytes. Up to `N` of them are copied as `N`, which takes no call.
+#[inline(always)]
+pub fn append_start<const N: usize>(bytes: &[u8], length: usize, out: &mut Vec<u8>) {
+    match bytes.first_chunk::<N>().filter(|_| length <= N) {
+        Some(short) => {
+            let end = out.len() + length;
+            out.extend_from_slice(short);
+            out.truncate(end);
+        }
+        None => out.extend_from_slice(&bytes[..length]),
+    }
+}
+
 /// Eight ASCII digits as four numbers of two digits each.
 #[inline(always)]
 pub fn digit_pairs(ascii: [u8; 8]) -> Option<[u8; 4]> {
+    let pairs = spread_pairs(u64::from_le_bytes(ascii))?.to_le_bytes();
+    Some([pairs[0], pairs[2], pairs[4], pairs[6]])
+}
+
+/// Eight ASCII digits, of which the first is the lowest byte, as a number.
+#[inline(always)]
+pub fn eight_digits(ascii: u64) -> Option<u64> {
+    let fours = (spread_pairs(ascii)? & 0x00FF_00FF_00FF_00FF).wrapping_mul(100 << 16 | 1) >> 16;
+    Some((fours & 0x0000_FFFF_0000_FFFF).wrapping_mul(10_000 << 32 | 1) >> 32)
+}
+
+/// Every second byte is the number that two digits make.
+#[inline(always)]
+fn spread_pairs(ascii: u64) -> Option<u64> {
     const EACH: u64 = 0x0101_0101_0101_0101;
-    let digits = u64::from_le_bytes(ascii) ^ (EACH * b'0' as u64);
-    let pairs = (digits.wrapping_mul(10).wrapping_add(digits >> 8)).to_le_bytes();
-    ((digits | digits.wrapping_add(EACH * 6)) & (EACH * 0xF0) == 0).then_some([pairs[0], pairs[2], pairs[4], pairs[6]])
+    let digits = ascii ^ (EACH * b'0' as u64);
+    let are_digits = (digits | digits.wrapping_add(EACH * 6)) & (EACH * 0xF0) == 0;
+    are_digits.then(|| digits.wrapping_mul(10).wrapping_add(digits >> 8))
 }
 
 /// The eight bytes at `start` as a number that orders as they do. Missing bytes are zero.

@@ -22,8 +22,10 @@ pub use code::{ChangeCode, Coder};
 pub use definition::{Column, Definition, DeleteMarker, Ends, FileFormat, Lifecycle, Mode};
 pub use dialect::{Dialect, Value};
 pub use fields::Fields;
+#[doc(hidden)]
+pub use hasher::COMPRESS_EACH;
 pub use key::Key;
-pub use lanes::{common_prefix, contains, find_any, prefetch, prefetch_beyond, word_at};
+pub use lanes::{append_start, common_prefix, contains, find_any, prefetch, prefetch_beyond, word_at};
 pub use layout::{Layout, NULL_PARTITION, Partition, partition_pair, partition_pairs};
 pub use moment::{DateStyle, Moment, Spelled};
 pub use order::Rank;

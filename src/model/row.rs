@@ -52,7 +52,7 @@ pub fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
             let start = next;
             let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
             let (line, with_end) = first_line(rest);
-            prefetch_beyond(line, rest);
+            prefetch_beyond(line);
             next += with_end;
             Some((start, line))
         },

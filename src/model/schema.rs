@@ -185,23 +185,33 @@ impl Schema {
     }
 
     /// Whether two rows have one value in a column. A field that a row lacks equals both NULL and empty.
-    #[inline]
+    #[inline(always)]
     pub fn same_in(&self, a: &Fields<'_>, b: &Fields<'_>, at: usize) -> bool {
-        let (raw_a, raw_b) = (a.get(at), b.get(at));
-        if raw_a == raw_b {
-            return true;
+        match (a.get(at), b.get(at)) {
+            (raw_a, raw_b) if raw_a == raw_b => true,
+            // Text with no escape has one spelling.
+            (Some(_), Some(_)) if !(a.has_escapes() || b.has_escapes() || self.columns[at].kind.is_typed()) => false,
+            _ => self.same_once_read(a, b, at),
         }
+    }
+
+    fn same_once_read(&self, a: &Fields<'_>, b: &Fields<'_>, at: usize) -> bool {
         match (self.value(a, at), self.value(b, at)) {
             (Some(a), Some(b)) => self.columns[at].kind.same_value(&a, &b),
-            (Some(text), None) | (None, Some(text)) => text.is_empty() && (raw_a.is_none() || raw_b.is_none()),
+            (Some(text), None) | (None, Some(text)) => text.is_empty() && at >= a.count().min(b.count()),
             (None, None) => true,
         }
     }
 
     /// Whether no column that makes a version differs.
     pub fn same_values(&self, a: &[u8], b: &[u8]) -> bool {
-        let (a, b) = (self.split(a), self.split(b));
-        self.compared.iter().all(|&at| self.same_in(&a, &b, at))
+        self.same_fields(&self.split(a), &self.split(b))
+    }
+
+    /// As [`Schema::same_values`]. The last columns are compared first: a key and its creation date lead.
+    #[inline]
+    pub fn same_fields(&self, a: &Fields<'_>, b: &Fields<'_>) -> bool {
+        self.compared.iter().rev().all(|&at| self.same_in(a, b, at))
     }
 
     /// The data columns that differ, ignored ones included.
@@ -211,8 +221,13 @@ impl Schema {
     }
 
     /// Whether the row says that its key was deleted.
-    #[inline]
+    #[inline(always)]
     pub fn marks_delete(&self, row: &[u8]) -> bool {
+        self.deleted_at.is_some() && self.has_delete_marker(row)
+    }
+
+    #[inline(never)]
+    fn has_delete_marker(&self, row: &[u8]) -> bool {
         self.deleted_at.zip(self.deleted_when.as_ref()).is_some_and(|(at, marker)| {
             let value = self.value(&self.split(row), at);
             value.is_some_and(|value| self.columns[at].kind.same_value(&value, marker.value.as_bytes()))

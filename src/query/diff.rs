@@ -5,10 +5,10 @@ use serde_json::json;
 use super::days::DayEffect;
 use super::export::{Doubts, stream};
 use crate::error::Result;
-use crate::model::{Chain, Moment, Schema, Version};
+use crate::model::{Fields, Moment, Schema};
 use crate::output::{Cell, Encoder, Encoding, Format};
 use crate::progress::Progress;
-use crate::store::{Selection, Table};
+use crate::store::{Selection, SplitChain, Table};
 
 /// JSON has an object for each key. The other formats have a row for each value that differs.
 pub fn column_names(schema: &Schema, format: Format) -> Vec<String> {
@@ -28,7 +28,7 @@ pub fn diff(
     sink: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<Doubts> {
     let schema = table.schema();
-    let visit = |encoder: &mut Encoder<'_>, doubts: &mut Doubts, chain: &Chain<'_>| {
+    let visit = |encoder: &mut Encoder<'_>, doubts: &mut Doubts, chain: &SplitChain<'_>| {
         if [from, to].iter().any(|&moment| schema.states_at(chain, moment).nth(1).is_some()) {
             doubts.note_ambiguous(schema, chain);
         }
@@ -37,13 +37,14 @@ pub fn diff(
             (None, Some(_)) => DayEffect::New,
             (Some(_), None) => DayEffect::Deleted,
             (Some(before), Some(after))
-                if before.row.place != after.row.place && !schema.same_values(before.row.text, after.row.text) =>
+                if before.row.place != after.row.place
+                    && !schema.same_fields(chain.fields_of(before), chain.fields_of(after)) =>
             {
                 DayEffect::Changed
             }
             _ => return,
         };
-        encode(schema, effect, [before, after], encoding.format, encoder);
+        encode(schema, effect, [before, after].map(|side| Some(chain.fields_of(side?))), encoding.format, encoder);
     };
     stream(table, &Selection::between(table, from.min(to), from.max(to)), encoding, progress, visit, sink)
 }
@@ -51,11 +52,10 @@ pub fn diff(
 fn encode(
     schema: &Schema,
     effect: DayEffect,
-    versions: [Option<&Version<'_>>; 2],
+    sides: [Option<&Fields<'_>>; 2],
     format: Format,
     encoder: &mut Encoder<'_>,
 ) {
-    let sides = versions.map(|version| version.map(|version| schema.split(version.row.text)));
     let Some(either) = sides.iter().flatten().next() else { return };
     let differs = |at: &usize| match &sides {
         [Some(before), Some(after)] => !schema.same_in(before, after, *at),
@@ -66,14 +66,14 @@ fn encode(
         let object = |fields| -> serde_json::Value {
             schema.data.iter().map(|&at| (schema.name(at), json!(schema.text(fields, at)))).collect()
         };
-        let [before, after] = sides.each_ref().map(|side| side.as_ref().map(object).unwrap_or_default());
+        let [before, after] = sides.map(|side| side.map(object).unwrap_or_default());
         let (key, names) =
             (json!(schema.key_values(either.line())), columns.iter().map(|&at| schema.name(at)).collect());
         return encoder.row([key, effect.name().into(), names, before, after].map(Cell::json));
     }
     // A table of nothing but keys still has a row for each that came or went.
     for column in columns.iter().copied().map(Some).chain(columns.is_empty().then_some(None)) {
-        let value = |side: usize| match sides[side].as_ref().zip(column) {
+        let value = |side: usize| match sides[side].zip(column) {
             Some((fields, at)) => Cell::Text(schema.value(fields, at)),
             None if format == Format::Table => "".into(),
             None => Cell::NULL,

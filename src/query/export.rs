@@ -1,14 +1,14 @@
 //! Versions as result rows.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 
 use super::filter::{Filter, Subject};
 use crate::audit::Auditor;
 use crate::error::Result;
-use crate::model::{Chain, Column, Dialect, Moment, Place, Schema, Version};
+use crate::model::{Chain, Column, Dialect, Fields, Moment, Place, Schema, Version};
 use crate::output::{Cell, Encoder, Encoding};
 use crate::progress::Progress;
-use crate::store::{Scan, Selection, Table};
+use crate::store::{Scan, Selection, SplitChain, Table};
 use crate::wording::{counted, quoted};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,13 +49,20 @@ fn positions(schema: &Schema, with_stamps: bool) -> impl Iterator<Item = Option<
 }
 
 /// A version's data columns and, with stamps, its start, end and code as stored.
-#[inline]
 pub fn cells<'a>(table: &'a Table, version: &Version<'a>, with_stamps: bool) -> impl Iterator<Item = Cell<'a>> {
-    let (schema, place) = (table.schema(), version.row.place);
-    let fields = schema.split(version.row.text);
-    positions(schema, with_stamps).map(move |at| {
+    cells_of(table, table.schema().split(version.row.text), version.row.place, with_stamps)
+}
+
+#[inline]
+fn cells_of<'a>(
+    table: &'a Table,
+    fields: impl Borrow<Fields<'a>>,
+    place: Place,
+    with_stamps: bool,
+) -> impl Iterator<Item = Cell<'a>> {
+    positions(table.schema(), with_stamps).map(move |at| {
         Cell::Text(match at {
-            Some(at) => schema.value(&fields, at),
+            Some(at) => table.schema().value(fields.borrow(), at),
             None => table.partition_at(place).end_text.as_ref().map(|end| Cow::Borrowed(end.as_bytes())),
         })
     })
@@ -76,62 +83,70 @@ pub fn export(
         Which::AsOf(moment) => (Selection::all(table), moment),
         Which::All => (Selection::all(table), Moment::OPEN),
     };
-    let Dialect { delimiter, null, .. } = &schema.dialect;
-    let data_comes_first = schema.data.iter().copied().eq(0..schema.data.len());
-    let has_typed = schema.columns.iter().any(|column| column.kind.is_typed());
-    let may_copy = data_comes_first && (*delimiter, &**null) == (b'\t', r"\N");
-    let visit = |encoder: &mut Encoder<'_>, doubts: &mut Doubts, chain: &Chain<'_>| {
-        let has_problem = || !auditor.problems(chain).is_empty();
-        let mut key_matches = None;
-        let mut offer = |shown: &Version<'_>| {
+    let writer = RowWriter::new(table, which == Which::All);
+    let visit = |encoder: &mut Encoder<'_>, doubts: &mut Doubts, chain: &SplitChain<'_>| {
+        let (has_problem, mut key_matches) = (|| !auditor.problems(chain).is_empty(), None);
+        let mut is_wanted = |shown: &Version<'_>| {
             let subject = Subject { chain, shown, moment, has_problem: &has_problem };
-            let matches = filter.matches_version(schema, &subject)
-                && *key_matches.get_or_insert_with(|| filter.matches_key(schema, &subject));
-            if matches && !(may_copy && copy_fields(table, shown, which == Which::All, has_typed, encoder)) {
-                encoder.row(cells(table, shown, which == Which::All));
-            }
-            matches
+            filter.matches_version(schema, &subject)
+                && *key_matches.get_or_insert_with(|| filter.matches_key(schema, &subject))
         };
-        if which == Which::All {
-            return chain.versions.iter().for_each(|version| _ = offer(version));
+        let is_chosen = |version: &&Version<'_>| which == Which::All || schema.is_state_at(version, moment);
+        let (mut chosen, mut is_shown) = (0, false);
+        for version in chain.versions.iter().filter(is_chosen) {
+            chosen += 1;
+            if filter.is_empty() || is_wanted(version) {
+                is_shown = true;
+                writer.write(chain, version, encoder);
+            }
         }
-        let (mut valid, mut is_shown) = (0, false);
-        for version in schema.states_at(chain, moment) {
-            valid += 1;
-            is_shown |= offer(version);
-        }
-        if valid == 0 && filter.asks_for_deleted() {
-            chain.versions.iter().rfind(|version| version.start <= moment).map(offer);
-        } else if valid > 1 && is_shown {
+        if chosen == 0 && filter.asks_for_deleted() {
+            let last = chain.versions.iter().rfind(|version| version.start <= moment);
+            last.filter(|last| is_wanted(last)).inspect(|last| writer.write(chain, last, encoder));
+        } else if chosen > 1 && is_shown && which != Which::All {
             doubts.note_ambiguous(schema, chain);
         }
     };
     stream(table, &selection, encoding, progress, visit, sink)
 }
 
-/// Most stored fields are their own TSV. An empty one is NULL in a typed column, so its row may take the long way.
-#[inline]
-fn copy_fields(
-    table: &Table,
-    version: &Version<'_>,
+/// Encodes versions as [`cells`] gives them.
+struct RowWriter<'t> {
+    table: &'t Table,
     with_stamps: bool,
+    /// The [`positions`], with neighbours joined. `None` unless the table spells tabs and NULL as TSV does.
+    spans: Option<Vec<Option<(usize, usize)>>>,
     has_typed: bool,
-    encoder: &mut Encoder<'_>,
-) -> bool {
-    let schema = table.schema();
-    let fields = schema.split(version.row.text);
-    let may_have_empty_null = has_typed && fields.iter().any(<[u8]>::is_empty);
-    let is_plain = !fields.has_escapes() && !may_have_empty_null;
-    let Some(data) = fields.span(0, schema.data.len() - 1).filter(|_| is_plain) else { return false };
-    if !with_stamps {
-        return encoder.plain_row(&[data]);
+}
+
+impl<'t> RowWriter<'t> {
+    fn new(table: &'t Table, with_stamps: bool) -> Self {
+        let schema = table.schema();
+        let positions: Vec<_> = positions(schema, with_stamps).collect();
+        let neighbours = positions.chunk_by(|a, b| a.zip(*b).is_some_and(|(a, b)| a + 1 == b));
+        let spans = neighbours.map(|run| run[0].zip(run[run.len() - 1])).collect();
+        let Dialect { delimiter, null, .. } = &schema.dialect;
+        let spans = ((*delimiter, &**null) == (b'\t', r"\N")).then_some(spans);
+        Self { table, with_stamps, spans, has_typed: schema.columns.iter().any(|column| column.kind.is_typed()) }
     }
-    let field = |at: usize| fields.get(at).unwrap_or_default();
-    let in_partition = || table.partition_at(version.row.place).end_text.as_deref().unwrap_or(r"\N").as_bytes();
-    let (start, end) = (field(schema.start_at), schema.end_at.map_or_else(in_partition, field));
-    match schema.code_at {
-        Some(at) => encoder.plain_row(&[data, start, end, field(at)]),
-        None => encoder.plain_row(&[data, start, end]),
+
+    #[inline(always)]
+    fn write(&self, chain: &SplitChain<'_>, version: &Version<'_>, encoder: &mut Encoder<'_>) {
+        let (fields, place) = (chain.fields_of(version), version.row.place);
+        let part = |span: &Option<(usize, usize)>| match *span {
+            Some((first, last)) => fields.span(first, last),
+            None => Some(self.table.partition_at(place).end_text.as_deref().unwrap_or(r"\N").as_bytes()),
+        };
+        // Most stored fields are their own TSV. An empty one is NULL in a typed column, so its row takes the long way.
+        let is_plain = || !(fields.has_escapes() || self.has_typed && fields.iter().any(<[u8]>::is_empty));
+        if !self.spans.as_ref().is_some_and(|spans| is_plain() && encoder.plain_row(spans.iter().map(part))) {
+            self.write_cells(fields, place, encoder);
+        }
+    }
+
+    #[inline(never)]
+    fn write_cells(&self, fields: &Fields<'_>, place: Place, encoder: &mut Encoder<'_>) {
+        encoder.row(cells_of(self.table, fields, place, self.with_stamps));
     }
 }
 
@@ -141,10 +156,10 @@ pub(super) fn stream(
     selection: &Selection,
     encoding: &Encoding,
     progress: &Progress,
-    visit: impl Fn(&mut Encoder<'_>, &mut Doubts, &Chain<'_>) + Sync,
+    visit: impl Fn(&mut Encoder<'_>, &mut Doubts, &SplitChain<'_>) + Sync,
     mut sink: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<Doubts> {
-    let visit = |(encoder, doubts): &mut (Encoder<'_>, Doubts), _: &[u8], chain: &Chain<'_>| {
+    let visit = |(encoder, doubts): &mut (Encoder<'_>, Doubts), _: &[u8], chain: &SplitChain<'_>| {
         doubts.note_malformed(chain);
         visit(encoder, doubts, chain);
         Ok(())

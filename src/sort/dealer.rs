@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use super::{Held, Ranges, Record, Scratch, records, references};
 use crate::error::Result;
-use crate::model::Row;
+use crate::model::{Row, append_start};
 
 /// Rows wait until they fill this many bytes. Scattered in one tight loop, their cache misses overlap.
 const WAITING: usize = 8 << 10;
-/// Up to this size an entry is copied as this many bytes, which takes no call.
+/// Most entries are no longer than this.
 const SHORT: usize = 32;
 
 pub struct Dealer<'a> {
@@ -88,13 +88,7 @@ impl<'a> Piles<'a> {
             if block.capacity() - block.len() < size.max(SHORT) {
                 pile.hold(std::mem::replace(block, Vec::with_capacity(self.block_size)), self.scratch)?;
             }
-            match self.waiting[start..].first_chunk::<SHORT>().filter(|_| size <= SHORT) {
-                Some(short) => {
-                    block.extend_from_slice(short);
-                    block.truncate(block.len() - SHORT + size);
-                }
-                None => block.extend_from_slice(&self.waiting[start..end]),
-            }
+            append_start::<SHORT>(&self.waiting[start..], size, block);
             pile.rows += 1;
             start = end;
         }

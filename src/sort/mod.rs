@@ -14,9 +14,9 @@ mod sorter;
 pub use dealer::Dealer;
 pub use ranges::{Bounds, Ranges};
 pub use records::{Record, Records, read_records};
-pub use scratch::{Held, Scratch};
+pub use scratch::{CacheClaim, Held, Scratch};
 pub use shuffle::{Loaded, Shuffle};
-pub use sorter::{Group, Sorted, Sorter};
+pub use sorter::{FETCHED_AT_ONCE, Group, Groups, Sorted, Sorter};
 
 /// Rows are held in blocks of at most this size, so that one that is freed can serve as the next.
 pub const BLOCK_SIZE: usize = 64 << 10;

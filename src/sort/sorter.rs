@@ -5,12 +5,14 @@
 
 use std::ops::Range;
 
-use crate::model::{Row, prefetch, word_at};
+use crate::model::{Row, prefetch};
 
 /// Fewer rows than this are sorted by comparing their keys.
 const FEW: usize = 12;
+/// From this many on, a radix sort is worth its tables.
+const MANY: usize = 256;
 /// Sorted rows lie all over memory. Asked for in one tight loop, their misses in cache and page table overlap.
-const FETCHED_AT_ONCE: usize = 128;
+pub const FETCHED_AT_ONCE: usize = 128;
 
 #[derive(Default)]
 pub struct Sorter<'a> {
@@ -68,8 +70,7 @@ impl<'a> Sorter<'a> {
     }
 
     #[inline]
-    fn key(&self, index: usize) -> &[u8] {
-        let span = &self.key_spans[index];
+    fn key(&self, span: Range<u32>) -> &[u8] {
         &self.keys[span.start as usize..span.end as usize]
     }
 
@@ -78,76 +79,79 @@ impl<'a> Sorter<'a> {
         assert!(u32::try_from(self.keys.len()).is_ok(), "a range's keys are over 4 GiB");
         // So that a whole word can be read at any key.
         self.keys.extend([0; 8]);
-        let shared = self.shared_prefix();
-        let mut order: Vec<u64> = (0..count as u64).collect();
-        let index_bits = (usize::BITS - count.leading_zeros()).max(1);
-        let mut runs = Vec::with_capacity(count);
-        self.sort_by_words(&mut order, shared, index_bits, &mut runs);
+        let index_mask = u64::MAX >> (count as u64 | 1).leading_zeros();
+        let (mut order, mut groups) = (Vec::from_iter(0..count as u64), Vec::with_capacity(count));
+        self.sort_by_words(&mut order, 0, index_mask, &mut groups);
 
-        let is_in_file_order = self.rows.is_sorted_by_key(|row| row.place);
-        let mut indexes = order.iter().map(|packed| (packed & ((1 << index_bits) - 1)) as usize);
-        let (mut rows, mut groups) = (Vec::with_capacity(count), Vec::with_capacity(runs.len()));
-        for length in runs {
-            let (start, mut key) = (rows.len(), 0..0);
-            for index in indexes.by_ref().take(length as usize) {
-                rows.push(self.rows[index]);
-                key = self.key_spans[index].clone();
+        let mut rows: Vec<_> = order.iter().map(|packed| self.rows[(packed & index_mask) as usize]).collect();
+        if groups.len() < count && !self.rows.is_sorted_by_key(|row| row.place) {
+            let mut start = 0;
+            for &(_, end) in &groups {
+                rows[std::mem::replace(&mut start, end as usize)..end as usize].sort_unstable_by_key(|row| row.place);
             }
-            if !is_in_file_order && length > 1 {
-                rows[start..].sort_unstable_by_key(|row: &Row<'_>| row.place);
-            }
-            groups.push((key, rows.len() as u32));
         }
         Sorted { rows, keys: self.keys, groups }
     }
 
-    /// How many bytes all keys start with. A key that has ended counts as zeros.
-    fn shared_prefix(&self) -> usize {
-        let mut shared = 0;
-        while self.key_spans.first().is_some_and(|first| shared < first.len()) {
-            let first = self.word(0, shared);
-            let differing = (1..self.rows.len()).fold(0, |bits, index| bits | self.word(index, shared) ^ first);
-            shared += differing.leading_zeros() as usize / 8;
-            if differing != 0 {
-                break;
-            }
-        }
-        shared
-    }
-
-    /// Sorts rows whose keys agree up to `depth`, and appends the number of rows of each key to `runs`.
+    /// Sorts rows whose keys agree up to `depth`, and appends their groups.
     /// A key's rows stay in the order in which they were added.
-    fn sort_by_words(&self, order: &mut [u64], depth: usize, index_bits: u32, runs: &mut Vec<u32>) {
-        let index_of = |packed: u64| (packed & ((1 << index_bits) - 1)) as usize;
-        let key_of = |packed: &u64| self.key(index_of(*packed));
+    fn sort_by_words(&self, order: &mut [u64], depth: usize, index_mask: u64, groups: &mut Vec<(Range<u32>, u32)>) {
+        let span_of = |packed: u64| self.key_spans[(packed & index_mask) as usize].clone();
+        let mut end = groups.last().map_or(0, |group| group.1);
         // Very long keys end the recursion too, which keeps the stack small.
-        if order.len() < FEW || depth > 512 || order.iter().all(|packed| key_of(packed).len() <= depth) {
-            order.sort_unstable_by_key(|packed| (key_of(packed), index_of(*packed)));
-            return runs.extend(order.chunk_by(|a, b| key_of(a) == key_of(b)).map(|run| run.len() as u32));
+        if order.len() < FEW || depth > 512 {
+            let key_of = |packed: &u64| self.key(span_of(*packed));
+            order.sort_unstable_by_key(|packed| (key_of(packed), packed & index_mask));
+            for group in order.chunk_by(|a, b| key_of(a) == key_of(b)) {
+                end += group.len() as u32;
+                groups.push((span_of(group[0]), end));
+            }
+            return;
         }
-        let width = (64 - index_bits as usize) / 8;
-        let word_mask = !(u64::MAX >> (8 * width));
-        for packed in order.iter_mut() {
-            let index = index_of(*packed);
-            *packed = self.word(index, depth) & word_mask | index as u64;
+        let width = index_mask.leading_zeros() as usize / 8;
+        let depth = self.pack(order, depth, index_mask, width);
+        let word_of = |packed: &u64| packed >> (64 - 8 * width);
+        if order.len() < MANY {
+            order.sort_unstable();
+        } else if !order.is_sorted() {
+            radsort::sort_by_key(order, word_of);
         }
-        order.sort_unstable();
-        for tied in order.chunk_by_mut(|a, b| (a ^ b) & word_mask == 0) {
-            match tied.len() {
-                1 => runs.push(1),
-                // No key begins another, so keys that agree to the end of one are the same key.
-                length if key_of(&tied[0]).len() <= depth + width => runs.push(length as u32),
-                _ => self.sort_by_words(tied, depth + width, index_bits, runs),
+        for tied in order.chunk_by_mut(|a, b| word_of(a) == word_of(b)) {
+            let key = span_of(tied[0]);
+            end += tied.len() as u32;
+            // No key begins another, so keys that agree to the end of one are the same key.
+            if tied.len() == 1 || key.len() <= depth + width {
+                groups.push((key, end));
+            } else {
+                self.sort_by_words(tied, depth + width, index_mask, groups);
             }
         }
     }
 
-    #[inline]
-    fn word(&self, index: usize, depth: usize) -> u64 {
-        let span = &self.key_spans[index];
-        let start = (span.start as usize + depth).min(span.end as usize);
-        let past_the_key = u64::MAX.unbounded_shr(8 * (span.end - start as u32).min(8));
-        word_at(&self.keys, start) & !past_the_key
+    /// Puts beside each index its key's bytes from `depth` or, where all keys agree in some, from further on.
+    /// Returns where they are from.
+    fn pack(&self, order: &mut [u64], mut depth: usize, index_mask: u64, width: usize) -> usize {
+        let (word_mask, first) = (!(u64::MAX >> (8 * width)), &self.key_spans[(order[0] & index_mask) as usize]);
+        loop {
+            let (first_word, mut differing) = (self.word(first, depth), 0);
+            for packed in order.iter_mut() {
+                let word = self.word(&self.key_spans[(*packed & index_mask) as usize], depth);
+                (*packed, differing) = (word & word_mask | *packed & index_mask, differing | word ^ first_word);
+            }
+            match differing.leading_zeros() as usize / 8 {
+                shared @ 1.. if first.len() > depth + width => depth += shared,
+                _ => return depth,
+            }
+        }
+    }
+
+    /// A key that has ended counts as zeros.
+    #[inline(always)]
+    fn word(&self, key: &Range<u32>, depth: usize) -> u64 {
+        const KEPT: [u64; 9] = [0, !0 << 56, !0 << 48, !0 << 40, !0 << 32, !0 << 24, !0 << 16, !0 << 8, !0];
+        let start = (key.start as usize + depth).min(key.end as usize);
+        let word = self.keys[start..].first_chunk().map_or(0, |word| u64::from_be_bytes(*word));
+        word & KEPT[(key.end as usize - start).min(8)]
     }
 }
 
@@ -160,6 +164,12 @@ impl<'a> Sorted<'a> {
     #[inline]
     pub fn groups(&self) -> Groups<'_, 'a> {
         Groups { sorted: self, groups: self.groups.iter(), start: 0, fetched: 0 }
+    }
+
+    /// For a reader that seldom looks at a row's text, which is then not brought to the cache.
+    #[inline]
+    pub fn groups_unfetched(&self) -> Groups<'_, 'a> {
+        Groups { fetched: usize::MAX, ..self.groups() }
     }
 }
 
@@ -202,7 +212,7 @@ pub(super) mod tests {
         };
         let pool: Vec<Key> =
             (0..200).map(|_| Key::from_values([prefix.clone(), field(random), field(random)])).collect();
-        (0..random.usize(..600)).map(|_| pool[random.usize(..200)].clone()).collect()
+        (0..random.usize(..1200)).map(|_| pool[random.usize(..200)].clone()).collect()
     }
 
     #[test]

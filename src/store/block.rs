@@ -1,21 +1,27 @@
 //! One partition's edits, packed into small blocks.
 //!
-//! Rows are kept without their stamps, which are written only when the change is applied. So a plan takes no more
-//! memory than the batch that it was made from, and a preview hashes nothing.
+//! Rows are kept without their stamps, which are written only when the change is applied, and a row that lies in one
+//! of the [`Sources`] is left there. So a plan takes less memory than its batch, and a preview hashes nothing.
 
+use super::Sources;
 use crate::error::Result;
 use crate::model::{Key, Moment, Place, Stamps};
 use crate::sort::{BLOCK_SIZE, Held, Record, Records, Scratch, read_records};
 
-/// The tag of a row to add, and of the stamps for those that follow. Any other tag is the place of a row to remove.
+/// The tag of a row to add, and of the stamps for those that follow.
 const ADD: u64 = u64::MAX;
 const STAMPS: u64 = u64::MAX - 1;
+/// This bit and a place in the sources are the tag of a row to add from there. The text is then the row's length.
+/// Any other tag is the place of a row to remove.
+const IN_SOURCES: u64 = 1 << 63;
 
 /// Edits in key order. A key's edits are all in one block.
 pub struct Block {
     pub first: Key,
     pub last: Key,
     pub records: Held,
+    /// The size of the records, and of the rows that they left in the sources.
+    pub weight: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -26,10 +32,16 @@ pub enum Edit<'a> {
 
 #[derive(Default)]
 pub struct BlockWriter {
-    /// Each with the offset of its last record.
-    full: Vec<(Records, usize)>,
+    full: Vec<Filling>,
+    open: Filling,
+}
+
+#[derive(Default)]
+struct Filling {
     records: Records,
+    /// The offset of the last edit.
     last: usize,
+    left_in_sources: usize,
     /// `None` at the start of a block, so that blocks can be joined.
     stamps: Option<Stamps>,
 }
@@ -38,33 +50,52 @@ impl Edit<'_> {
     pub fn removed(&self) -> Option<Place> {
         if let Self::Remove(place) = *self { Some(place) } else { None }
     }
+
+    pub fn added(&self) -> Option<&[u8]> {
+        if let Self::Add(row, _) = *self { Some(row) } else { None }
+    }
 }
 
 impl BlockWriter {
-    #[inline]
-    pub fn push(&mut self, key: &[u8], edit: Edit<'_>) {
-        // Room is left for the rest of this key's edits, so that a block seldom has to grow.
-        if self.records.size() > BLOCK_SIZE - BLOCK_SIZE / 16 && key_at(&self.records, self.last) != key {
-            self.full.push((std::mem::replace(&mut self.records, Records::with_capacity(BLOCK_SIZE)), self.last));
-            self.stamps = None;
+    pub fn remove(&mut self, key: &[u8], place: Place) {
+        self.block_for(key).records.push(Record { key, text: &[], tag: place.to_bits() });
+    }
+
+    /// `place` is the row's in the sources, if it is to be left there.
+    #[inline(always)]
+    pub fn add(&mut self, key: &[u8], text: &[u8], place: Option<Place>, stamps: Stamps) {
+        let block = self.block_for(key);
+        if block.stamps != Some(stamps) {
+            block.records.push(Record { key, text: &write_stamps(stamps), tag: STAMPS });
+            block.stamps = Some(stamps);
         }
-        self.last = self.records.size();
-        match edit {
-            Edit::Remove(place) => self.records.push(Record { key, text: &[], tag: place.to_bits() }),
-            Edit::Add(text, stamps) => {
-                if self.stamps.replace(stamps) != Some(stamps) {
-                    self.records.push(Record { key, text: &write_stamps(stamps), tag: STAMPS });
-                }
-                self.records.push(Record { key, text, tag: ADD });
+        match place.zip(u32::try_from(text.len()).ok()) {
+            Some((place, length)) => {
+                block.records.push(Record { key, text: &length.to_le_bytes(), tag: IN_SOURCES | place.to_bits() });
+                block.left_in_sources += text.len();
             }
+            None => block.records.push(Record { key, text, tag: ADD }),
         }
     }
 
+    #[inline(always)]
+    fn block_for(&mut self, key: &[u8]) -> &mut Filling {
+        // Room is left for the rest of this key's edits, so that a block seldom has to grow.
+        if self.open.records.size() > BLOCK_SIZE - BLOCK_SIZE / 16 && key_at(&self.open.records, self.open.last) != key
+        {
+            let next = Filling { records: Records::with_capacity(BLOCK_SIZE), ..Filling::default() };
+            self.full.push(std::mem::replace(&mut self.open, next));
+        }
+        self.open.last = self.open.records.size();
+        &mut self.open
+    }
+
     pub fn finish(mut self, scratch: &Scratch) -> Result<Vec<Block>> {
-        self.full.push((self.records, self.last));
-        let hold = |(records, last): (Records, usize)| {
+        self.full.push(self.open);
+        let hold = |Filling { records, last, left_in_sources, .. }| {
             let [first, last] = [0, last].map(|offset| Key::from(key_at(&records, offset)));
-            Ok(Block { first, last, records: scratch.hold(records.into_bytes())? })
+            let weight = records.size() + left_in_sources;
+            Ok(Block { first, last, weight, records: scratch.hold(records.into_bytes())? })
         };
         self.full.into_iter().map(hold).collect()
     }
@@ -72,7 +103,7 @@ impl BlockWriter {
 
 /// Each edit of a loaded block, with its key.
 #[inline]
-pub fn edits(block: &[u8]) -> impl Iterator<Item = (&[u8], Edit<'_>)> {
+pub fn edits<'a>(block: &'a [u8], sources: &'a Sources) -> impl Iterator<Item = (&'a [u8], Edit<'a>)> {
     let mut stamps = Stamps::default();
     read_records(block).filter_map(move |Record { key, text, tag }| match tag {
         STAMPS => {
@@ -80,6 +111,10 @@ pub fn edits(block: &[u8]) -> impl Iterator<Item = (&[u8], Edit<'_>)> {
             None
         }
         ADD => Some((key, Edit::Add(text, stamps))),
+        IN_SOURCES.. => {
+            let length = u32::from_le_bytes(*text.first_chunk()?) as usize;
+            Some((key, Edit::Add(sources.row(Place::from_bits(tag - IN_SOURCES), length), stamps)))
+        }
         place => Some((key, Edit::Remove(Place::from_bits(place)))),
     })
 }

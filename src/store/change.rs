@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use smallvec::SmallVec;
 
-use super::block::{Block, BlockWriter, Edit};
+use super::block::{Block, BlockWriter};
 use super::journal::Attachment;
-use super::{RunId, StagedPart, Table};
+use super::{RunId, Sources, StagedPart, Table};
 use crate::error::Result;
 use crate::model::{Draft, Moment, Place, Stamps, Version};
 use crate::sort::{Held, Record, Records};
@@ -21,6 +21,7 @@ pub struct Change {
     pub(super) shared_notes: Vec<Attachment>,
     pub(super) shared_set_aside: Vec<Attachment>,
     pub(super) staged: Option<Vec<StagedPart>>,
+    pub sources: Sources,
     pub rows_added: u64,
     pub rows_removed: u64,
     /// The merges that are no longer in effect after this change.
@@ -30,9 +31,12 @@ pub struct Change {
 /// The edits of one range of keys. They must be made in key order.
 pub struct Edits<'t> {
     table: &'t Table,
+    sources: Option<&'t Sources>,
     directories: Vec<(String, BlockWriter)>,
     by_partition: HashMap<usize, usize>,
     by_end: BTreeMap<Moment, usize>,
+    /// The entry of `by_end` that was used last.
+    last_end: Option<(Moment, usize)>,
     rows_added: u64,
     rows_removed: u64,
     /// What a later backfill needs to know and the rows do not show. The store only keeps these.
@@ -54,8 +58,14 @@ pub struct SetAside {
 
 impl<'t> Edits<'t> {
     pub fn new(table: &'t Table) -> Self {
-        let (by_partition, by_end, notes, set_aside) = Default::default();
-        Self { table, directories: Vec::new(), by_partition, by_end, rows_added: 0, rows_removed: 0, notes, set_aside }
+        Self::leaving_rows_in(None, table)
+    }
+
+    /// The change must be given the same sources.
+    pub fn leaving_rows_in(sources: Option<&'t Sources>, table: &'t Table) -> Self {
+        let (directories, by_partition, by_end, last_end, rows_added, rows_removed, notes, set_aside) =
+            Default::default();
+        Self { table, sources, directories, by_partition, by_end, last_end, rows_added, rows_removed, notes, set_aside }
     }
 
     /// Removes the row at this place.
@@ -63,21 +73,29 @@ impl<'t> Edits<'t> {
         let directory = || self.table.partition_at(place).directory.clone();
         let partition = self.table.files()[place.file()].partition;
         let slot = *self.by_partition.entry(partition).or_insert_with(|| slot_for(&mut self.directories, directory()));
-        self.directories[slot].1.push(key, Edit::Remove(place));
+        self.directories[slot].1.remove(key, place);
         self.rows_removed += 1;
     }
 
     /// Adds a row to the partition for `end`, after the key's other rows there.
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, key: &[u8], row: &[u8], end: Moment, stamps: Stamps) {
-        let schema = self.table.schema();
-        let slot =
-            *self.by_end.entry(end).or_insert_with(|| slot_for(&mut self.directories, schema.directory_for(end)));
-        self.directories[slot].1.push(key, Edit::Add(row, stamps));
+        let slot = match self.last_end {
+            Some((last, slot)) if last == end => slot,
+            _ => self.slot_for_end(end),
+        };
+        self.directories[slot].1.add(key, row, self.sources.and_then(|sources| sources.place_of(row)), stamps);
         self.rows_added += 1;
     }
 
+    fn slot_for_end(&mut self, end: Moment) -> usize {
+        let directory = || self.table.schema().directory_for(end);
+        let slot = *self.by_end.entry(end).or_insert_with(|| slot_for(&mut self.directories, directory()));
+        self.last_end.insert((end, slot)).1
+    }
+
     /// Turns a key's `stored` versions into `drafts`, touching only the rows that differ.
+    #[inline]
     pub fn replace_versions(&mut self, key: &[u8], stored: &[Version<'_>], drafts: &[Draft<'_>]) {
         let mut kept = SmallVec::<[Place; 8]>::new();
         // Versions with one start and end are told apart by file order, so after one is added, the rest must be too.

@@ -121,7 +121,9 @@ impl Writer {
             let patches = match &change.staged {
                 Some(parts) => parts.iter().map(|part| stage.adopt(part)).collect(),
                 None => {
+                    change.sources.check_unchanged()?;
                     Rewrite::of(table, change).run(stage, progress)?;
+                    change.sources.check_unchanged()?;
                     vec![stage.attach_patches()?]
                 }
             };

@@ -10,7 +10,7 @@ use super::patch::Content;
 use super::splice::{Task, splice, stage_whole};
 use super::stage::Stage;
 use super::state::{FileRecord, Starts, sort_and_check_disjoint};
-use super::{Change, Scan, Selection, Sharer, Table};
+use super::{Change, Scan, Selection, Sharer, Sources, Table};
 use crate::error::{Error, Result};
 use crate::format::digest;
 use crate::model::{FileId, Place};
@@ -20,6 +20,7 @@ use crate::sort::{Bounds, Ranges};
 /// The work of applying a change, in pieces that need nothing from each other.
 pub struct Rewrite<'a> {
     table: &'a Table,
+    sources: &'a Sources,
     tasks: Vec<Task<'a>>,
     unsorted: Vec<(&'a str, Vec<FileId>, &'a [Block])>,
 }
@@ -52,7 +53,7 @@ impl<'a> Rewrite<'a> {
                 None => unsorted.push((&**directory, files, &blocks[..])),
             }
         }
-        Self { table, tasks, unsorted }
+        Self { table, sources: &change.sources, tasks, unsorted }
     }
 
     /// On partitions that are sorted.
@@ -110,7 +111,7 @@ impl<'a> Rewrite<'a> {
             let text = &self.table.text(id)?[..];
             Ok::<_, Error>((text, Content { digest: record.digest, size: text.len(), starts: record.starts }))
         };
-        if splice(stage, task, task.file.map(with_content).transpose()?, Place::offset)? {
+        if splice(stage, task, self.sources, task.file.map(with_content).transpose()?, Place::offset)? {
             stage.staged().removals.extend(task.file.map(|(id, _)| id));
         }
         Ok(())
@@ -121,7 +122,8 @@ impl<'a> Rewrite<'a> {
         let task = Task { directory, file: None, blocks: blocks_within(blocks, bounds), bounds };
         let mut moved = HashMap::new();
         for block in task.blocks {
-            moved.extend(edits(&block.records.load()?).filter_map(|(_, edit)| Some((edit.removed()?, 0))));
+            moved
+                .extend(edits(&block.records.load()?, self.sources).filter_map(|(_, edit)| Some((edit.removed()?, 0))));
         }
         let (mut text, mut starts) = (Vec::new(), Starts::NONE);
         scan.read(range, None, |sorted| {
@@ -136,7 +138,7 @@ impl<'a> Rewrite<'a> {
         })?;
         let base =
             || (!text.is_empty()).then(|| (&text[..], Content { digest: digest(&text), size: text.len(), starts }));
-        if task.blocks.is_empty() || !splice(stage, &task, base(), |place| moved[&place])? {
+        if task.blocks.is_empty() || !splice(stage, &task, self.sources, base(), |place| moved[&place])? {
             stage_whole(stage, directory, &text, starts)?;
         }
         stage.staged().removals.extend(files.iter().filter(|_| range == 0));
@@ -158,7 +160,7 @@ fn plan_tasks<'a>(
         let bounds = Bounds { low: first_of(index).filter(|_| index > 0), high: first_of(index + 1) };
         let blocks = blocks_within(blocks, bounds);
         let inside = file.map_or(0, |(_, record)| blocks.partition_point(|block| block.first <= record.last));
-        let size_beyond: usize = blocks[inside..].iter().map(|block| block.records.size()).sum();
+        let size_beyond: usize = blocks[inside..].iter().map(|block| block.weight).sum();
         let (inside, beyond) =
             blocks.split_at(if file.is_some() && size_beyond < file_size { blocks.len() } else { inside });
         if !inside.is_empty() {
@@ -166,7 +168,7 @@ fn plan_tasks<'a>(
         }
         let mut size = 0;
         let fills_a_file = |block: &Block| {
-            size += block.records.size();
+            size += block.weight;
             size >= file_size && std::mem::take(&mut size) > 0
         };
         tasks.extend(beyond.split_inclusive(fills_a_file).map(|blocks| Task { directory, file: None, blocks, bounds }));

@@ -8,10 +8,10 @@ use rayon::prelude::*;
 
 use super::seek::Seeker;
 use super::state::{FileRecord, sort_and_check_disjoint};
-use super::{Selection, Table};
+use super::{Selection, SplitChain, Table};
 use crate::error::Result;
 use crate::format::Text;
-use crate::model::{Chain, FileId, Key, Moment, Place, Row, Schema, lines, next_line_start};
+use crate::model::{FileId, Key, Moment, Place, Row, Schema, lines, next_line_start};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::sort::{Bounds, Dealer, Part, Ranges, Shuffle, Sorted, Sorter};
@@ -137,13 +137,13 @@ impl<'t> Scan<'t> {
         stage: &'static str,
         progress: &Progress,
         start: impl Fn() -> T + Sync,
-        visit: impl Fn(&mut T, &[u8], &Chain<'_>) -> Result<()> + Sync,
+        visit: impl Fn(&mut T, &[u8], &SplitChain<'_>) -> Result<()> + Sync,
         sink: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
         let fold = |sorted: &Sorted<'_>| {
-            let (mut folded, mut chain) = (start(), Chain::default());
+            let (mut folded, mut chain) = (start(), SplitChain::default());
             for group in sorted.groups() {
-                self.table.read_chain(group.rows.iter().copied(), &mut chain);
+                chain.read(self.table, group.rows);
                 visit(&mut folded, group.key, &chain)?;
             }
             Ok(folded)

@@ -101,7 +101,7 @@ impl Change {
             let bytes = StoredFile::open(part.file.clone(), &own_path(table.root(), &part.file))?.bytes;
             for SharedBlock { directory, first, last, span } in part.blocks.iter().cloned() {
                 let records = table.scratch().refer_to(bytes.clone(), span);
-                partitions.entry(directory).or_default().push(Block { first, last, records });
+                partitions.entry(directory).or_default().push(Block { first, last, weight: records.size(), records });
             }
             change.shared_notes.extend(part.notes.clone());
             change.shared_set_aside.extend(part.set_aside.clone());

@@ -1,5 +1,6 @@
 //! Makes edits in sorted text. Spans between them are copied whole, and the result is cut into files.
 
+use super::Sources;
 use super::block::{Block, Edit, edits};
 use super::cutter::Cutter;
 use super::patch::{Content, Instruction, Script};
@@ -7,8 +8,8 @@ use super::seek::Seeker;
 use super::stage::Stage;
 use super::state::{FileRecord, Starts};
 use crate::error::Result;
-use crate::model::{FileId, Place, Stamps, next_line_start};
-use crate::sort::Bounds;
+use crate::model::{FileId, Place, Stamps, next_line_start, prefetch};
+use crate::sort::{Bounds, FETCHED_AT_ONCE};
 
 /// Some edits, and the sorted file that they go into, if any.
 pub struct Task<'a> {
@@ -30,13 +31,14 @@ pub fn stage_whole(stage: &Stage<'_>, directory: &str, text: &[u8], starts: Star
 pub fn splice(
     stage: &Stage<'_>,
     task: &Task<'_>,
+    sources: &Sources,
     base: Option<(&[u8], Content)>,
     offset_of: impl Fn(Place) -> usize,
 ) -> Result<bool> {
     let (base, before) = base.map_or((&[][..], None), |(text, content)| (text, Some(content)));
     let starts = before.map_or(Starts::NONE, |content| content.starts);
     // Not their sum, because most edits replace a row.
-    let expected = base.len().max(task.blocks.iter().map(|block| block.records.size()).sum());
+    let expected = base.len().max(task.blocks.iter().map(|block| block.weight).sum());
     let buffer = &mut Vec::new();
     let (schema, output) = (stage.table.schema(), Cutter::new(stage, task.directory, starts, expected, buffer));
     let mut splicer = Splicer { base, copied: 0, output, undo: Script::default() };
@@ -44,7 +46,8 @@ pub fn splice(
     for block in task.blocks {
         let records = block.records.load()?;
         let is_inside = task.bounds.contains(&block.first) && task.bounds.contains(&block.last);
-        let edits: Vec<_> = edits(&records).filter(|(key, _)| is_inside || task.bounds.contains(key)).collect();
+        let edits: Vec<_> =
+            edits(&records, sources).filter(|(key, _)| is_inside || task.bounds.contains(key)).collect();
         // Past the base's end, there is no place to look for.
         let is_appending = splicer.copied == base.len();
         for edits in edits.chunk_by(|a, b| is_appending || a.0 == b.0) {
@@ -58,9 +61,12 @@ pub fn splice(
             if removed.len() < edits.len() {
                 splicer.copy_to(seeker.seek_past(edits[0].0))?;
             }
-            for (_, edit) in edits {
-                if let Edit::Add(row, stamps) = *edit {
-                    splicer.add_row(row, stamps)?;
+            for edits in edits.chunks(FETCHED_AT_ONCE) {
+                edits.iter().filter_map(|(_, edit)| edit.added()).for_each(prefetch);
+                for (_, edit) in edits {
+                    if let Edit::Add(row, stamps) = *edit {
+                        splicer.add_row(row, stamps)?;
+                    }
                 }
             }
         }

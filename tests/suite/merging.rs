@@ -1,12 +1,16 @@
 //! `merge`: its sources, rules, guards and refusals.
 
 use std::collections::BTreeSet;
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::Stdio;
+use std::sync::Arc;
 
 use lalian::extract::find_batches;
-use lalian::merge::{MergeOptions, plan_with};
-use lalian::store::Table;
+use lalian::merge::{MergeOptions, Planned, plan, plan_with};
+use lalian::progress::Progress;
+use lalian::store::{Disk, RealDisk, Step, Table, Writer};
 use serde_json::json;
 
 use crate::support::{Output, Sandbox, files_below};
@@ -309,4 +313,37 @@ fn an_extract_that_is_written_while_it_is_read_is_refused() {
     });
     let refusal = planned.err().unwrap().to_string();
     assert!(refusal.contains("2020-01-01.tsv") && refusal.contains("changed while it was being read"), "{refusal}");
+}
+
+/// Changes the extract as the first file is staged.
+struct Meddler(PathBuf);
+
+impl Disk for Meddler {
+    fn perform(&self, step: Step<'_>) -> io::Result<()> {
+        if matches!(step, Step::Append { .. }) {
+            File::options().append(true).open(&self.0)?.write_all(b"2\tb\n")?;
+        }
+        RealDisk.perform(step)
+    }
+}
+
+#[test]
+fn an_extract_that_is_written_after_its_preview_is_refused() {
+    for is_during_commit in [false, true] {
+        let sandbox = table("--columns id,v");
+        stage(&sandbox, 1, &["1 a"]);
+        let (root, path, progress) = (sandbox.path("t"), sandbox.path("in/2020-01-01.tsv"), Progress::default());
+        let disk: Arc<dyn Disk> = if is_during_commit { Arc::new(Meddler(path.clone())) } else { Arc::new(RealDisk) };
+        let (writer, table) = (Writer::lock_on(&root, "test", disk).unwrap(), Table::open(&root).unwrap());
+        let (batch, before) = (find_batches(&[path], None).unwrap().batches.remove(0), files_below(&root));
+        let Planned::Merge(plan) = plan(&table, &batch, &MergeOptions::default(), &progress).unwrap() else {
+            panic!("a repeat")
+        };
+        if !is_during_commit {
+            stage(&sandbox, 1, &[]);
+        }
+        let refusal = plan.commit(&writer, &table, &progress).unwrap_err().to_string();
+        assert!(refusal.contains("2020-01-01.tsv") && refusal.contains("nothing was written"), "{refusal}");
+        assert_eq!(files_below(&root), before);
+    }
 }

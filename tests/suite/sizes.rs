@@ -15,11 +15,11 @@ use crate::support::{Sandbox, files_below};
 const OPEN: &str = "t/dp=active/end_date=9999-12-31";
 
 fn merge(sandbox: &Sandbox, day: i64, rows: &str, sizes: Sizes) {
-    sandbox.write("batch.tsv", rows);
+    sandbox.write("batch/000000_0", rows);
     let (root, progress) = (sandbox.path("t"), Progress::default());
     let writer = Writer::lock_on(&root, "test", Arc::new(Unsynced)).unwrap();
     let table = Table::open(&root).unwrap().with_sizes(sizes);
-    let batch = find_batches(&[sandbox.path("batch.tsv")], Some(date(day))).unwrap().batches.remove(0);
+    let batch = find_batches(&[sandbox.path("batch")], Some(date(day))).unwrap().batches.remove(0);
     let options = MergeOptions { last_wins: true, ..MergeOptions::default() };
     let Planned::Merge(plan) = plan(&table, &batch, &options, &progress).unwrap() else { panic!("a repeat") };
     plan.commit(&writer, &table, &progress).unwrap();
@@ -47,6 +47,26 @@ fn rows_that_are_left_in_their_files_merge_as_copies_do() {
     assert!(as_copies.len() > 600);
     for (cached, memory) in [(usize::MAX, usize::MAX), (usize::MAX, 0), (0, 0)] {
         assert!(exported(cached, memory) == as_copies, "cached {cached}, memory {memory}");
+    }
+}
+
+#[test]
+fn new_keys_are_written_from_whichever_file_of_the_batch_has_them() {
+    let value = |key: usize| if key % 7 == 0 { format!(r"C:\{key}") } else { "v".repeat(key % 90) };
+    let row = |key: usize| format!("{key}\t{}", value(key));
+    let rows_of =
+        |file| (0..9000).map(|n| n * 7919 % 9000).filter(move |key| key % 3 == file).map(|key| row(key) + "\n");
+    for memory in [usize::MAX, 0] {
+        let sandbox = Sandbox::new();
+        sandbox.ok("init t --key id --columns id,v");
+        sandbox.write("batch/000001_0", "");
+        sandbox.write("batch/000002_0", "\u{feff}".to_owned() + &rows_of(1).collect::<String>());
+        sandbox.write("batch/000003_0", rows_of(2).collect::<String>().trim_end_matches('\n'));
+        let sizes = Sizes { file: 100_000, range: 200_000, cached: usize::MAX, memory };
+        merge(&sandbox, 0, &rows_of(0).collect::<String>(), sizes);
+        let expected: String = (0..9000).map(|key| row(key) + "\n").collect();
+        assert!(sandbox.ok("export t --no-header").stdout == expected);
+        sandbox.ok("check t --strict");
     }
 }
 

@@ -9,7 +9,7 @@ use crate::merge::rule::{Outcome, Said, Sent, Timeline, is_stale};
 use crate::merge::{Effect, Report};
 use crate::model::{Chain, Draft, Mode, Moment, Row, Schema};
 use crate::sort::Record;
-use crate::store::{Edits, Sealed, SetAside};
+use crate::store::{Edits, Sealed, SetAside, Sources};
 
 /// Merges the keys of one range, in order.
 pub struct KeyMerger<'z, 'a> {
@@ -29,11 +29,11 @@ pub struct KeyMerger<'z, 'a> {
 }
 
 impl<'z, 'a> KeyMerger<'z, 'a> {
-    pub fn new(zip: &'z Zip<'z>) -> Self {
+    pub fn new(zip: &'z Zip<'z>, sources: Option<&'z Sources>) -> Self {
         let schema = zip.table.schema();
         let trusts_equal_bytes = zip.trusts_equal_bytes();
         let (report, chain, timeline, rows, note) = Default::default();
-        let (run, edits) = (zip.table.next_run_id().into(), Edits::new(zip.table));
+        let (run, edits) = (zip.table.next_run_id().into(), Edits::leaving_rows_in(sources, zip.table));
         let cut = zip.date.plus_days(-i64::from(zip.options.replace)).end_of_day();
         Self { zip, schema, run, cut, trusts_equal_bytes, edits, report, chain, timeline, rows, note }
     }
@@ -99,24 +99,23 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
         Ok(())
     }
 
-    /// Leaves the key's rows, in source order, in `self.rows` too.
+    /// Where the key has several rows, it leaves them in `self.rows` too, in source order.
     #[inline(always)]
     fn said(&mut self, meeting: &Meeting<'_, 'a>) -> Result<Said<'a>> {
         let sent = |row: &Row<'a>| Sent { text: row.text, origin: None };
-        self.rows.clear();
-        self.rows.extend(meeting.sent.iter().copied());
         Ok(match meeting.sent {
             [] if self.zip.speaker.mode == Mode::Full && !meeting.is_spared && !self.zip.spared_all => Said::Absent,
             [] => Said::Nothing,
             [row] => Said::Rows([sent(row)].into()),
             _ => {
-                self.order_rows()?;
+                self.order_rows(meeting.sent)?;
                 Said::Rows(self.rows.iter().map(sent).collect())
             }
         })
     }
 
-    fn order_rows(&mut self) -> Result<()> {
+    fn order_rows(&mut self, rows: &[Row<'a>]) -> Result<()> {
+        rows.clone_into(&mut self.rows);
         let undecided = self.schema.sort_in_source_order(&mut self.rows, |row| row.text);
         if let Some((a, b)) = undecided.filter(|_| !self.zip.options.last_wins) {
             return Err(self.zip.conflict(a, Some(b.place)));
@@ -173,7 +172,8 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
     fn record(&mut self, meeting: &Meeting<'_, 'a>, said: &Said<'a>, outcome: &Outcome, before: Option<&[u8]>) {
         self.report.open_before += u64::from(outcome.was_open);
         for &index in &outcome.stale {
-            self.set_aside(self.rows[index], "stale: the table has a later state of this key");
+            let row = if let [only] = *meeting.sent { only } else { self.rows[index] };
+            self.set_aside(row, "stale: the table has a later state of this key");
         }
         let after = if let Said::Rows(rows) = said { rows.last().map(|row| row.text) } else { None };
         let effect = match (outcome.was_open, outcome.is_open) {

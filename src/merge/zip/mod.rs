@@ -14,8 +14,8 @@ use crate::extract::{Dealt, Extract, Skipped, SkippedKey};
 use crate::model::{Key, Mode, Moment, Row};
 use crate::parallel;
 use crate::progress::Progress;
-use crate::sort::{Group, Ranges, Record, Shuffle, Sorted};
-use crate::store::{Change, Counts, Edits, MergedBatch, RunId, Scan, Sealed, Selection, SourceStamp, Table};
+use crate::sort::{Group, Groups, Ranges, Record, Shuffle, Sorted};
+use crate::store::{Change, Counts, Edits, MergedBatch, RunId, Scan, Sealed, Selection, SourceStamp, Sources, Table};
 
 pub struct Zip<'a> {
     table: &'a Table,
@@ -30,6 +30,8 @@ pub struct Zip<'a> {
     /// The keys of bad rows, in order. A full batch does not delete them.
     spared: Vec<Key>,
     spared_all: bool,
+    /// The batch's files, if the change is to be applied by this process.
+    pub(super) sources: Sources,
 }
 
 /// Everything that the table, the batch and the journal have on one key.
@@ -60,8 +62,21 @@ impl<'a> Zip<'a> {
         let notebook = Notebook::load(table, |run| {
             feed.is_some() || !later.is_empty() && run.batch().is_some_and(|merged| merged.late || merged.date > date)
         })?;
-        let (speaker, spared, spared_all) = (Speaker { mode, implicit }, Vec::new(), false);
-        Ok(Self { table, extract, options, date, speaker, replaced, later, feed, notebook, spared, spared_all })
+        let (speaker, (spared, spared_all, sources)) = (Speaker { mode, implicit }, Default::default());
+        Ok(Self {
+            table,
+            extract,
+            options,
+            date,
+            speaker,
+            replaced,
+            later,
+            feed,
+            notebook,
+            spared,
+            spared_all,
+            sources,
+        })
     }
 
     /// The stored rows that the batch can affect.
@@ -83,6 +98,7 @@ impl<'a> Zip<'a> {
         let (table, selection, ranges) = (self.table, self.selection(), self.ranges(progress)?);
         let Dealt { rows: sent, skipped } = self.extract.deal(table.schema(), &ranges, table.scratch(), progress)?;
         let scan = Scan::by_ranges(table, &selection, ranges, progress)?;
+        self.sources.claim_cache(table.scratch());
         let (mut change, mut report) = self.skip(skipped)?;
         progress.begin("comparing", scan.ranges().count());
         let add = |(edits, found)| {
@@ -133,6 +149,11 @@ impl<'a> Zip<'a> {
         self.speaker.mode == Mode::Full && is_plain
     }
 
+    /// Whether the rule looks into a new key's row, for a delete marker or the time of its change.
+    fn reads_every_row(&self) -> bool {
+        self.feed.is_some() || self.table.schema().deleted_at.is_some()
+    }
+
     /// Zips one range of the batch's rows with that of the table's.
     pub fn range(&self, scan: &Scan<'_>, sent: &Shuffle, range: usize) -> Result<(Sealed, Report)> {
         let loaded = sent.load(range)?;
@@ -141,16 +162,21 @@ impl<'a> Zip<'a> {
         }
         let batch = self.extract.sort(&loaded);
         let keys: Option<Vec<&[u8]>> =
-            (!self.reaches_every_key()).then(|| batch.groups().map(|group| group.key).collect());
+            (!self.reaches_every_key()).then(|| batch.groups_unfetched().map(|group| group.key).collect());
         let bounds = scan.ranges().bounds(range);
         let notes = self.notebook.within(bounds, keys.as_deref());
         let spared = &self.spared[self.spared.partition_point(|key| bounds.low.is_some_and(|low| **key < *low))..];
         let spared = &spared[..spared.partition_point(|key| bounds.contains(key))];
         let zip = |stored: &Sorted<'_>, sent: &Sorted<'_>, resent: u64| {
-            let mut merger = KeyMerger::new(self);
-            meet(stored, sent, &notes, spared, |meeting| match meeting.sent.is_empty() && !self.reaches_every_key() {
-                true => Ok(()),
-                false => merger.merge(&meeting),
+            // With no stored row to compare them with, the batch's rows are first read when they are written.
+            let leaves_rows = stored.rows().is_empty() && self.sources.can_keep_rows() && !self.reads_every_row();
+            let mut merger = KeyMerger::new(self, leaves_rows.then_some(&self.sources));
+            let sent = if leaves_rows { sent.groups_unfetched() } else { sent.groups() };
+            meet(stored.groups(), sent, &notes, spared, |meeting| {
+                match meeting.sent.is_empty() && !self.reaches_every_key() {
+                    true => Ok(()),
+                    false => merger.merge(&meeting),
+                }
             })?;
             merger.finish(loaded.rows, resent)
         };
@@ -168,13 +194,12 @@ impl<'a> Zip<'a> {
 /// Walks four lists that are in key order, and calls `visit` for each key that any of them has.
 #[inline]
 pub fn meet<'s, 'a>(
-    stored: &'s Sorted<'a>,
-    batch: &'s Sorted<'a>,
+    mut stored_groups: Groups<'s, 'a>,
+    mut sent_groups: Groups<'s, 'a>,
     mut notes: &'s [Record<'a>],
     mut spared: &'s [Key],
     mut visit: impl FnMut(Meeting<'s, 'a>) -> Result<()>,
 ) -> Result<()> {
-    let (mut stored_groups, mut sent_groups) = (stored.groups(), batch.groups());
     let (mut stored, mut sent) = (stored_groups.next(), sent_groups.next());
     loop {
         let mut order = match (stored, sent) {

@@ -162,7 +162,9 @@ impl ColumnType {
             let mut bytes = Vec::new();
             self.push_order(text, &mut bytes).map(|()| bytes)
         };
-        a == b || self.is_typed() && order(a).is_some_and(|a| Some(a) == order(b))
+        // Hive has one spelling for each value, and testing for it is quicker than reading the value.
+        let may_be_respelled = || self.is_typed() && !(self.is_spelled(a) && self.is_spelled(b));
+        a == b || may_be_respelled() && order(a).is_some_and(|a| Some(a) == order(b))
     }
 }
 

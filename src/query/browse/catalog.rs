@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::model::{Chain, FileId, Key, Moment, Place};
 use crate::parallel;
 use crate::progress::Progress;
-use crate::store::{Scan, Selection, Table};
+use crate::store::{Scan, Selection, SplitChain, Table};
 
 /// It can be read while it loads: a pass waits for each segment that it reaches.
 pub struct Catalog {
@@ -97,7 +97,7 @@ impl Catalog {
         let scan = Scan::new(&self.table, &Selection::all(&self.table), progress)?;
         let mut slots =
             self.segments.get_or_init(|| (0..scan.ranges().count()).map(|_| OnceLock::new()).collect()).iter();
-        let add = |segment: &mut Segment, _: &[u8], chain: &Chain<'_>| {
+        let add = |segment: &mut Segment, _: &[u8], chain: &SplitChain<'_>| {
             segment.places.extend(places_of(chain));
             let period = Period::of(chain.versions.iter().flat_map(|version| [version.start, version.end]));
             segment.chains.push((segment.places.len() as u32, period));

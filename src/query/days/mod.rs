@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::model::{Chain, Moment, Schema};
 use crate::progress::Progress;
 use crate::query::export::Doubts;
-use crate::store::{RunId, Scan, Selection, Table};
+use crate::store::{RunId, Scan, Selection, SplitChain, Table};
 
 /// A longer quiet spell is not a row of missed merges, and its days are not listed.
 const LONGEST_GAP: i64 = 62;
@@ -161,7 +161,7 @@ fn mark_unusual(days: &mut [Day]) {
 /// A table's days and, for the one day `detailed`, how its status column's values moved.
 pub fn days(table: &Table, detailed: Option<Moment>, progress: &Progress) -> Result<(Vec<Day>, Transitions, Doubts)> {
     let (schema, status) = (table.schema(), detailed.and_then(|date| Some((date, status_column(table)?))));
-    let visit = |(tally, transitions, doubts): &mut (Tally, Transitions, Doubts), _: &[u8], chain: &Chain<'_>| {
+    let visit = |(tally, transitions, doubts): &mut (Tally, Transitions, Doubts), _: &[u8], chain: &SplitChain<'_>| {
         tally.add(schema, chain);
         doubts.note_malformed(chain);
         if let Some((date, at)) = status

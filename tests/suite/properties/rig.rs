@@ -7,10 +7,10 @@ use std::{fs, io};
 use lalian::error::Result;
 use lalian::extract::{ReadOptions, find_batches};
 use lalian::merge::{self, MergeOptions, Planned};
-use lalian::model::{Chain, Column, ColumnType, DateStyle, Definition, DeleteMarker, Ends, Layout, Mode, Moment};
+use lalian::model::{Column, ColumnType, DateStyle, Definition, DeleteMarker, Ends, Layout, Mode, Moment};
 use lalian::progress::Progress;
 use lalian::sort::Sizes;
-use lalian::store::{Counts, Disk, RealDisk, Scan, Selection, Snapshot, Step, Table, Writer};
+use lalian::store::{Counts, Disk, RealDisk, Scan, Selection, Snapshot, SplitChain, Step, Table, Writer};
 use proptest::prelude::*;
 
 use super::model::{Batch, Chains, Row, Rules, Version};
@@ -152,7 +152,7 @@ impl Rig {
         let (table, progress, mut chains) = (self.table(), Progress::default(), Chains::new());
         let schema = table.schema();
         let time = |moment: Moment| (moment.micros() - date(0).micros()) / self.time_unit();
-        let visit = |found: &mut Vec<(u8, Vec<Version>)>, _: &[u8], chain: &Chain<'_>| {
+        let visit = |found: &mut Vec<(u8, Vec<Version>)>, _: &[u8], chain: &SplitChain<'_>| {
             assert_eq!(chain.malformed, []);
             let version = |version: &lalian::model::Version<'_>| {
                 let fields = schema.split(version.row.text);
@@ -167,7 +167,7 @@ impl Rig {
             };
             let label = schema.key_label(chain.versions[0].row.text);
             let key = (0..KEYS).find(|&key| key_texts(key).join(", ") == label).unwrap();
-            assert_eq!(table.history(&key_texts(key))?, *chain);
+            assert_eq!(table.history(&key_texts(key))?, **chain);
             found.push((key, chain.versions.iter().map(version).collect()));
             Ok(())
         };
