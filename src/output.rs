@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::model::{Dialect, Value, contains};
+use crate::model::{Dialect, Value, contains, prefetch_room};
 use crate::wording::{grouped, visible};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,6 +112,7 @@ impl Encoder<'_> {
             return false;
         }
         let start = self.out.len();
+        prefetch_room(&self.out);
         for part in parts {
             let Some(part) = part.filter(|part| !contains(part, b'"')) else {
                 self.out.truncate(start);

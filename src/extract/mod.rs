@@ -28,6 +28,9 @@ use crate::progress::Progress;
 use crate::sort::{Dealer, Loaded, Part, Ranges, Scratch, Shuffle, Sorted, Sorter};
 use crate::store::{Location, SetAside, StoredFile};
 
+const LEAST_CHUNKS: usize = 256;
+const SMALLEST_CHUNK: usize = 16 << 10;
+
 /// What the files of an extract cannot tell of themselves.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ReadOptions {
@@ -120,11 +123,14 @@ pub enum SkippedKey {
 }
 
 impl Extract {
-    /// Reads the files' headers, and cuts them into chunks of about `chunk` bytes.
+    /// Reads the files' headers, and cuts them into chunks of at most about `chunk` bytes.
     pub fn open(files: &[StoredFile], schema: &Schema, options: &ReadOptions, chunk: usize) -> Result<Self> {
         let open = |file: &StoredFile| SourceFile::open(file, schema, options).map_err(|error| error.or_at(&file.path));
         let files: Vec<SourceFile> =
             files.par_iter().map(open).collect::<Vec<Result<_>>>().into_iter().collect::<Result<_>>()?;
+        // A small batch still needs enough chunks, and so samples and ranges, to keep every core busy to its end.
+        let size: usize = files.iter().map(|file| file.text.len()).sum();
+        let chunk = chunk.min((size / LEAST_CHUNKS).max(SMALLEST_CHUNK));
         let chunks_of = |(id, file): (FileId, &SourceFile)| {
             file.shape.syntax.chunks(&file.text, file.shape.header.end, chunk).into_iter().map(move |span| (id, span))
         };

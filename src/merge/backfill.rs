@@ -133,7 +133,7 @@ fn read_day<'a>(
             Saying::Implied if batch.speaker.mode == Mode::Incremental => Said::Nothing,
             Saying::Implied => the_open_one().unwrap_or(if batch.spared_all { Said::Nothing } else { Said::Absent }),
         };
-        let outcome = Outcome { was_open, is_open: open.is_some(), opened: count, stale: Vec::new() };
+        let outcome = Outcome { was_open, is_open: open.is_some(), opened: count, has_stale: false };
         // An incremental batch says nothing of most keys, and never deletes one by that.
         if said != Said::Nothing || batch.speaker.mode == Mode::Full || !text.is_empty() {
             events.push(Event::Batch { batch, said, outcome, note: text });

@@ -94,7 +94,7 @@ impl Feed {
                     continue;
                 };
                 let row = event.origin.map_or(Sent { text, origin: None }, Sent::from);
-                let is_version = timeline.accept(schema, row, event.at);
+                let is_version = timeline.accept(schema, &row, event.at);
                 let is_implied = is_version
                     && if event.place.is_some() { self.is_first_load() } else { event.owner == self.implicit };
                 if tied.len() == 1 && !is_implied {

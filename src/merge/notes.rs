@@ -64,7 +64,7 @@ pub struct Speaker {
 impl Speaker {
     /// Writes the note that this saying needs into `out`, which stays empty if it needs none.
     /// `open` is the row that was open after the batch.
-    #[inline]
+    #[inline(always)]
     pub fn write_note(
         self,
         schema: &Schema,
@@ -79,7 +79,7 @@ impl Speaker {
             (Said::Nothing, _) if is_full => b's',
             (Said::Nothing | Said::Absent, _) => b'i',
             (Said::Rows(rows), _) if rows.len() == outcome.opened => b'i',
-            (Said::Rows(rows), Some(open)) if rows.len() == 1 && outcome.stale.is_empty() => match is_full {
+            (Said::Rows(rows), Some(open)) if rows.len() == 1 && !outcome.has_stale => match is_full {
                 true => b'i',
                 // An ignored `--order-by` column can differ, and it decides what is stale.
                 false if schema.order_at.is_none() || schema.rank(rows[0].text) == schema.rank(open) => b'=',

@@ -65,7 +65,7 @@ impl Effect {
 
 impl Report {
     /// Counts a key, given its row before the batch and the one that the batch had.
-    #[inline]
+    #[inline(always)]
     pub(super) fn count(&mut self, schema: &Schema, effect: Effect, before: Option<&[u8]>, after: Option<&[u8]>) {
         let count = match effect {
             Effect::New => &mut self.counts.new,

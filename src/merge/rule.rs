@@ -26,20 +26,22 @@ pub struct Sent<'a> {
     pub origin: Option<Version<'a>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
     pub was_open: bool,
     pub is_open: bool,
     /// How many versions began.
     pub opened: usize,
-    /// The positions of the rows that came before the open version in source order.
-    pub stale: Vec<usize>,
+    /// Whether any row came before the open version in source order.
+    pub has_stale: bool,
 }
 
 /// A chain as far as the batches so far have built it. Only its last version can be open.
 #[derive(Debug, Default)]
 pub struct Timeline<'a> {
     pub drafts: Vec<Draft<'a>>,
+    /// The positions of the stale rows among those that were applied last.
+    pub stale: Vec<usize>,
 }
 
 impl<'a> From<Version<'a>> for Sent<'a> {
@@ -56,7 +58,7 @@ impl Outcome {
 
 impl<'a> Timeline<'a> {
     /// Starts from a stored chain as it stood at `moment`: later versions are gone, and later ends are not yet set.
-    #[inline]
+    #[inline(always)]
     pub fn rewind(&mut self, versions: &[Version<'a>], moment: Moment) {
         self.drafts.clear();
         for &version in versions.iter().filter(|version| version.start <= moment) {
@@ -74,31 +76,31 @@ impl<'a> Timeline<'a> {
         self.drafts.last().filter(|draft| draft.end.is_open())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn apply(&mut self, schema: &Schema, said: &Said<'a>, mode: Mode, date: Moment) -> Outcome {
         let open = self.open().map(|draft| draft.text);
         let mut outcome = Outcome { was_open: open.is_some(), ..Outcome::default() };
+        self.stale.clear();
         match said {
             Said::Nothing => {}
             Said::Absent => self.close(date),
             Said::Rows(rows) => {
                 let among = open.and_then(|open| rows.iter().rposition(|row| schema.same_values(row.text, open)));
-                for (index, &row) in rows.iter().enumerate().skip(among.map_or(0, |at| at + 1)) {
+                for (index, row) in rows.iter().enumerate().skip(among.map_or(0, |at| at + 1)) {
                     if mode == Mode::Incremental && open.is_some_and(|open| is_stale(schema, row.text, open)) {
-                        outcome.stale.push(index);
+                        self.stale.push(index);
                     } else {
                         outcome.opened += usize::from(self.accept(schema, row, date));
                     }
                 }
             }
         }
-        outcome.is_open = self.open().is_some();
-        outcome
+        Outcome { is_open: self.open().is_some(), has_stale: !self.stale.is_empty(), ..outcome }
     }
 
     /// Makes `row` the key's state from `moment` on. Returns whether that opened a version.
-    #[inline]
-    pub fn accept(&mut self, schema: &Schema, row: Sent<'a>, moment: Moment) -> bool {
+    #[inline(always)]
+    pub fn accept(&mut self, schema: &Schema, row: &Sent<'a>, moment: Moment) -> bool {
         // A table may store its delete markers as versions, and those stay.
         if row.origin.is_none() && schema.marks_delete(row.text) {
             self.close(moment);
@@ -109,7 +111,11 @@ impl<'a> Timeline<'a> {
         }
         self.close(moment);
         let start = self.drafts.last().map_or(moment, |last| last.end.max(moment));
-        self.drafts.push(Draft { text: row.text, start, end: Moment::OPEN, origin: row.origin });
+        self.drafts.push(Draft { text: row.text, start, end: Moment::OPEN, origin: None });
+        // Few rows have an origin, and copying the lack of one would wait for it to reach the cache.
+        if let (Some(origin), Some(draft)) = (&row.origin, self.drafts.last_mut()) {
+            draft.origin = Some(*origin);
+        }
         true
     }
 

@@ -1,10 +1,11 @@
 //! Keys as bytes that sort in key order: integers by value, then all other text by its bytes.
 
+use std::cmp::Ordering;
 use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
-use super::lanes::{append_start, eight_digits};
+use super::lanes::{append_start, eight_digits, word_at};
 
 /// The encoded values of a row's key columns. Two keys are equal only if their text is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -63,12 +64,22 @@ fn push_any_integer_or_text(text: &[u8], out: &mut Vec<u8>) {
 /// The count of leading zeros ends it. So `001` is not `1`: it comes just before, as it does in plain text order.
 #[inline(always)]
 fn push_short_integer(negative: bool, number: u64, zeros: u8, out: &mut Vec<u8>) {
-    let unused = number.leading_zeros() / 8;
-    let (width, start) = (8 - unused as u8, out.len());
-    let (first, body) = if negative { (NEGATIVE - width, !number) } else { (INTEGER + width, number) };
-    let [a, b, c, d, e, f, g, h] = body.wrapping_shl(8 * unused).to_be_bytes();
-    append_start::<10>(&[first, a, b, c, d, e, f, g, h, 0], usize::from(width) + 2, out);
-    out[start + usize::from(width) + 1] = !zeros;
+    let width = 8 - number.leading_zeros() as usize / 8;
+    let (first, body) = if negative { (NEGATIVE - width as u8, !number) } else { (INTEGER + width as u8, number) };
+    if width > 6 {
+        out.push(first);
+        append_start::<8>(&(body << (64 - 8 * width)).to_be_bytes(), width, out);
+        return out.push(!zeros);
+    }
+    // Written as one word, because the key is read again at once, and the processor stalls on a word made of bytes.
+    let word = u64::from(first) << 56 | (body << 8 | u64::from(!zeros)) << (56 - 8 * width) >> 8;
+    append_start::<8>(&word.to_be_bytes(), width + 2, out);
+}
+
+/// As the bytes compare. Most keys need only their first word, and no call.
+#[inline(always)]
+pub fn key_order(a: &[u8], b: &[u8]) -> Ordering {
+    word_at(a, 0).cmp(&word_at(b, 0)).then_with(|| if a.len() <= 8 { a.len().cmp(&b.len()) } else { a.cmp(b) })
 }
 
 /// `None` unless all are digits. A number beyond 64 bits wraps round.
@@ -147,6 +158,10 @@ mod tests {
             "10",
             "255",
             "256",
+            "281474976710655",
+            "281474976710656",
+            "72057594037927935",
+            "72057594037927936",
             "9999999999999999999",
             "18446744073709551616",
             "100000000000000000000",
@@ -162,7 +177,9 @@ mod tests {
             "订单",
         ];
         for pair in order.windows(2) {
-            assert!(Key::from_values([pair[0]]) < Key::from_values([pair[1]]), "{pair:?}");
+            let [a, b] = [pair[0], pair[1]].map(|text| Key::from_values([text]));
+            assert!(a < b, "{pair:?}");
+            assert_eq!([key_order(&a, &b), key_order(&a, &a), key_order(&b, &a)].map(|order| order as i8), [-1, 0, 1]);
         }
     }
 

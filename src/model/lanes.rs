@@ -37,6 +37,13 @@ pub fn prefetch_beyond(line: &[u8]) {
     prefetch_at(line.as_ptr().wrapping_add(AHEAD), line.len());
 }
 
+/// For a buffer that grows by little, among much other work. Writes finish in order, so one miss holds up all.
+#[inline(always)]
+pub fn prefetch_room(written: &[u8]) {
+    const AHEAD: usize = 192;
+    prefetch_read_data::<u8, 0>(written.as_ptr_range().end.wrapping_add(AHEAD));
+}
+
 /// The position of the first byte that is one of `wanted`.
 #[inline(always)]
 pub fn find_any<const N: usize>(text: &[u8], wanted: [u8; N]) -> Option<usize> {

@@ -101,6 +101,14 @@ impl Schema {
         self.dialect.split(row)
     }
 
+    /// As [`Schema::split`], for the hottest loops: the fields are read where they were made, and never moved.
+    #[inline(always)]
+    pub fn with_fields<'a, T>(&self, row: &'a [u8], read: impl FnOnce(&Fields<'a>) -> T) -> T {
+        let mut fields = Fields::default();
+        self.dialect.split_into(row, &mut fields);
+        read(&fields)
+    }
+
     /// A column's value. An empty field is NULL in a typed column.
     #[inline(always)]
     pub fn value<'a>(&self, fields: &Fields<'a>, at: usize) -> Value<'a> {
@@ -130,7 +138,7 @@ impl Schema {
         let dialect = &self.dialect;
         match matches!(self.key_at[..], [0]).then(|| dialect.plain_first_field(row)).flatten() {
             Some(raw) => self.push_key_field(0, Some(raw).filter(|raw| !dialect.is_null(raw)), out),
-            None => self.push_key(&self.split(row), out),
+            None => self.with_fields(row, |fields| self.push_key(fields, out)),
         }
     }
 
@@ -170,7 +178,12 @@ impl Schema {
     /// `None` if it is no date.
     #[inline(always)]
     pub fn start_of(&self, row: &[u8]) -> Option<Moment> {
-        self.split(row).get(self.start_at).and_then(Moment::parse)
+        self.with_fields(
+            row,
+            #[inline(always)]
+            |fields| fields.get(self.start_at),
+        )
+        .and_then(Moment::parse)
     }
 
     /// The row's key columns, for showing.
@@ -205,7 +218,7 @@ impl Schema {
 
     /// Whether no column that makes a version differs.
     pub fn same_values(&self, a: &[u8], b: &[u8]) -> bool {
-        self.same_fields(&self.split(a), &self.split(b))
+        self.with_fields(a, |a| self.with_fields(b, |b| self.same_fields(a, b)))
     }
 
     /// As [`Schema::same_values`]. The last columns are compared first: a key and its creation date lead.
@@ -229,7 +242,7 @@ impl Schema {
     #[inline(never)]
     fn has_delete_marker(&self, row: &[u8]) -> bool {
         self.deleted_at.zip(self.deleted_when.as_ref()).is_some_and(|(at, marker)| {
-            let value = self.value(&self.split(row), at);
+            let value = self.with_fields(row, |fields| self.value(fields, at));
             value.is_some_and(|value| self.columns[at].kind.same_value(&value, marker.value.as_bytes()))
         })
     }

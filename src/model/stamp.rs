@@ -1,6 +1,6 @@
 //! Writing a row's start, end and change code.
 
-use super::{ChangeCode, Coder, Moment, Schema};
+use super::{ChangeCode, Coder, Fields, Moment, Schema};
 
 /// What to write into a row. Whatever is not given stays as the row has it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,7 +35,7 @@ impl<'s> Stamper<'s> {
     }
 
     /// Appends `row` as a stored row with these stamps, and no line end.
-    #[inline]
+    #[inline(always)]
     pub fn stamp(&mut self, row: &[u8], stamps: Stamps) {
         const KEPT: usize = usize::MAX;
         let Self { schema, text, start, end, coder, blanks } = self;
@@ -46,7 +46,8 @@ impl<'s> Stamper<'s> {
         if first == KEPT {
             return text.extend_from_slice(row);
         }
-        let fields = schema.split(row);
+        let fields = &mut Fields::default();
+        schema.dialect.split_into(row, fields);
         let untouched = first.min(fields.count());
         if untouched > 0 {
             text.extend_from_slice(fields.span(0, untouched - 1).unwrap_or_default());
@@ -60,7 +61,7 @@ impl<'s> Stamper<'s> {
             } else if at == end_at {
                 text.extend_from_slice(end.spell(stamps.end, |moment| schema.end_field(moment)));
             } else if at == code_at {
-                coder.push(&fields);
+                coder.push(fields);
                 blanks.push(text.len());
                 text.extend_from_slice(&[b'0'; ChangeCode::LENGTH]);
             } else {

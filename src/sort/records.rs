@@ -1,5 +1,7 @@
 //! Keyed rows packed one after another, in memory and in the journal's files.
 
+use crate::model::prefetch_room;
+
 /// Key length (4 bytes), text length (4) and tag (8), little-endian. The key and the text follow.
 pub const HEADER: usize = 16;
 
@@ -39,6 +41,7 @@ impl Records {
     #[inline(always)]
     pub fn push(&mut self, record: Record<'_>) {
         record.write(&mut self.0);
+        prefetch_room(&self.0);
     }
 
     #[inline]

@@ -27,8 +27,13 @@ pub struct Block {
 #[derive(Clone, Copy)]
 pub enum Edit<'a> {
     Remove(Place),
-    Add(&'a [u8], Stamps),
+    Add(&'a [u8], PackedStamps<'a>),
 }
+
+/// The start, the end and whether to recode, left in their block because an edit is then cheap to move.
+/// [`Moment::EARLIEST`] stands for a stamp that is not given.
+#[derive(Clone, Copy)]
+pub struct PackedStamps<'a>(&'a [u8; PackedStamps::SIZE]);
 
 #[derive(Default)]
 pub struct BlockWriter {
@@ -66,7 +71,7 @@ impl BlockWriter {
     pub fn add(&mut self, key: &[u8], text: &[u8], place: Option<Place>, stamps: Stamps) {
         let block = self.block_for(key);
         if block.stamps != Some(stamps) {
-            block.records.push(Record { key, text: &write_stamps(stamps), tag: STAMPS });
+            block.records.push(Record { key, text: &PackedStamps::pack(stamps), tag: STAMPS });
             block.stamps = Some(stamps);
         }
         match place.zip(u32::try_from(text.len()).ok()) {
@@ -104,16 +109,16 @@ impl BlockWriter {
 /// Each edit of a loaded block, with its key.
 #[inline]
 pub fn edits<'a>(block: &'a [u8], sources: &'a Sources) -> impl Iterator<Item = (&'a [u8], Edit<'a>)> {
-    let mut stamps = Stamps::default();
+    let mut stamps = None;
     read_records(block).filter_map(move |Record { key, text, tag }| match tag {
         STAMPS => {
-            stamps = read_stamps(text)?;
+            stamps = text.first_chunk().map(PackedStamps);
             None
         }
-        ADD => Some((key, Edit::Add(text, stamps))),
+        ADD => Some((key, Edit::Add(text, stamps?))),
         IN_SOURCES.. => {
             let length = u32::from_le_bytes(*text.first_chunk()?) as usize;
-            Some((key, Edit::Add(sources.row(Place::from_bits(tag - IN_SOURCES), length), stamps)))
+            Some((key, Edit::Add(sources.row(Place::from_bits(tag - IN_SOURCES), length), stamps?)))
         }
         place => Some((key, Edit::Remove(Place::from_bits(place)))),
     })
@@ -123,15 +128,20 @@ fn key_at(records: &Records, offset: usize) -> &[u8] {
     read_records(&records.as_bytes()[offset..]).next().map_or(&[], |record| record.key)
 }
 
-/// [`Moment::EARLIEST`] stands for a stamp that is not given.
-fn write_stamps(Stamps { start, end, recode }: Stamps) -> Vec<u8> {
-    let [start, end] = [start, end].map(|moment| moment.unwrap_or(Moment::EARLIEST).micros().to_le_bytes());
-    [&start[..], &end, &[recode.into()]].concat()
-}
+impl PackedStamps<'_> {
+    const SIZE: usize = 17;
 
-fn read_stamps(text: &[u8]) -> Option<Stamps> {
-    let (&[start, end], &[recode]) = text.as_chunks() else { return None };
-    let moment =
-        |bytes| Some(Moment::from_micros(i64::from_le_bytes(bytes))).filter(|&moment| moment != Moment::EARLIEST);
-    Some(Stamps { start: moment(start), end: moment(end), recode: recode != 0 })
+    fn pack(Stamps { start, end, recode }: Stamps) -> Vec<u8> {
+        let [start, end] = [start, end].map(|moment| moment.unwrap_or(Moment::EARLIEST).micros().to_le_bytes());
+        [&start[..], &end, &[recode.into()]].concat()
+    }
+
+    #[inline(always)]
+    pub fn unpack(self) -> Stamps {
+        let moment = |index: usize| {
+            let moment = Moment::from_micros(i64::from_le_bytes(self.0.as_chunks().0[index]));
+            (moment != Moment::EARLIEST).then_some(moment)
+        };
+        Stamps { start: moment(0), end: moment(1), recode: self.0[Self::SIZE - 1] != 0 }
+    }
 }

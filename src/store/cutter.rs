@@ -56,7 +56,7 @@ impl<'a> Cutter<'a> {
     }
 
     /// Takes a row with these stamps, and returns the size of its line.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, row: &[u8], stamps: Stamps) -> Result<usize> {
         let Files { stage, starts, .. } = &mut self.files;
         *starts = starts.with(stamps.start.or_else(|| stage.table.schema().start_of(row)));

@@ -1,6 +1,7 @@
 //! Which files a change's edits fall in. A sorted file with no edit in its range is left alone, and a partition
 //! that has another tool's files is sorted whole. Undoing the run then gives sorted files with the old rows.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use rayon::prelude::*;
@@ -53,6 +54,8 @@ impl<'a> Rewrite<'a> {
                 None => unsorted.push((&**directory, files, &blocks[..])),
             }
         }
+        // The longest first, so that the cores finish together.
+        tasks.sort_by_cached_key(|task| Reverse(task.effort()));
         Self { table, sources: &change.sources, tasks, unsorted }
     }
 

@@ -189,24 +189,27 @@ impl<'t> Scan<'t> {
                     let keys = &keys[..keys.partition_point(|key| **key <= *record.last)];
                     for (index, key) in keys.iter().enumerate() {
                         keys.get(index + FETCHED_AHEAD).inspect(|later| seeker.prefetch(later));
-                        spans.push((id, seeker.span_of(key), started_by));
+                        spans.push((id, seeker.span_of(key), started_by, Some(*key)));
                     }
                     expected = spans.len();
                 }
                 None => {
                     let span = span_within(bounds, record, &mut seeker, text.len());
                     expected += span.len() * record.rows as usize / text.len().max(1) * 9 / 8;
-                    spans.push((id, span, started_by));
+                    spans.push((id, span, started_by, None));
                 }
             }
         }
         let shuffled = self.shuffled.load(range)?;
         let mut sorter = Sorter::with_capacity(shuffled.rows + expected);
         shuffled.add_to(&mut sorter, |id| table.text(id).map_or(&[], |text| text));
-        for (id, span, started_by) in spans {
+        for (id, span, started_by, known_key) in spans {
             for row in table.rows_in(id, span)? {
                 if has_started(schema, row.text, started_by) {
-                    sorter.push(row, |key| schema.push_key_of(row.text, key));
+                    match known_key {
+                        Some(known) => sorter.push(row, |key| key.extend_from_slice(known)),
+                        None => sorter.push(row, |key| schema.push_key_of(row.text, key)),
+                    }
                 }
             }
         }

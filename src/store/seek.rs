@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::{Schema, common_prefix, find_any, line_start, prefetch, word_at};
+use crate::model::{Schema, common_prefix, find_any, key_order, line_start, prefetch, word_at};
 
 /// Probes that go by how far keys are apart. If the keys are uneven, halving takes over after these.
 const GUESSES: usize = 4;
@@ -33,12 +33,12 @@ impl<'a> Seeker<'a> {
 
     /// The offset of the first row whose key is not below `key`.
     pub fn seek(&mut self, key: &[u8]) -> usize {
-        self.advance(key, |probed| probed < key)
+        self.advance(key, |probed| key_order(probed, key).is_lt())
     }
 
     /// The offset of the first row whose key is above `key`.
     pub fn seek_past(&mut self, key: &[u8]) -> usize {
-        self.advance(key, |probed| probed <= key)
+        self.advance(key, |probed| key_order(probed, key).is_le())
     }
 
     /// The offsets of the rows with this key.

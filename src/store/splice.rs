@@ -8,7 +8,7 @@ use super::seek::Seeker;
 use super::stage::Stage;
 use super::state::{FileRecord, Starts};
 use crate::error::Result;
-use crate::model::{FileId, Place, Stamps, next_line_start, prefetch};
+use crate::model::{FileId, Place, Stamps, key_order, next_line_start, prefetch};
 use crate::sort::{Bounds, FETCHED_AT_ONCE};
 
 /// Some edits, and the sorted file that they go into, if any.
@@ -17,6 +17,17 @@ pub struct Task<'a> {
     pub file: Option<(FileId, &'a FileRecord)>,
     pub blocks: &'a [Block],
     pub bounds: Bounds<'a>,
+}
+
+impl Task<'_> {
+    /// Roughly how long it takes, in bytes that are only copied.
+    pub fn effort(&self) -> usize {
+        self.file.map_or(0, |(_, record)| record.stamp.size as usize) + 3 * self.weight()
+    }
+
+    fn weight(&self) -> usize {
+        self.blocks.iter().map(|block| block.weight).sum()
+    }
 }
 
 /// Stages sorted lines as they are.
@@ -38,7 +49,7 @@ pub fn splice(
     let (base, before) = base.map_or((&[][..], None), |(text, content)| (text, Some(content)));
     let starts = before.map_or(Starts::NONE, |content| content.starts);
     // Not their sum, because most edits replace a row.
-    let expected = base.len().max(task.blocks.iter().map(|block| block.weight).sum());
+    let expected = base.len().max(task.weight());
     let buffer = &mut Vec::new();
     let (schema, output) = (stage.table.schema(), Cutter::new(stage, task.directory, starts, expected, buffer));
     let mut splicer = Splicer { base, copied: 0, output, undo: Script::default() };
@@ -50,7 +61,7 @@ pub fn splice(
             edits(&records, sources).filter(|(key, _)| is_inside || task.bounds.contains(key)).collect();
         // Past the base's end, there is no place to look for.
         let is_appending = splicer.copied == base.len();
-        for edits in edits.chunk_by(|a, b| is_appending || a.0 == b.0) {
+        for edits in edits.chunk_by(|a, b| is_appending || key_order(a.0, b.0).is_eq()) {
             removed.clear();
             removed.extend(edits.iter().filter_map(|(_, edit)| edit.removed()).map(&offset_of));
             removed.sort_unstable();
@@ -65,7 +76,7 @@ pub fn splice(
                 edits.iter().filter_map(|(_, edit)| edit.added()).for_each(prefetch);
                 for (_, edit) in edits {
                     if let Edit::Add(row, stamps) = *edit {
-                        splicer.add_row(row, stamps)?;
+                        splicer.add_row(row, stamps.unpack())?;
                     }
                 }
             }
@@ -103,7 +114,7 @@ impl Splicer<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_row(&mut self, row: &[u8], stamps: Stamps) -> Result<()> {
         let size = self.output.add(row, stamps)?;
         self.undo.push(Instruction::Skip(size));

@@ -244,7 +244,11 @@ impl Table {
 
     #[inline(always)]
     pub fn version<'a>(&self, row: Row<'a>) -> Result<Version<'a>, Flaw> {
-        Version::read(&self.schema, row, &self.schema.split(row.text), self.partition_at(row.place))
+        self.schema.with_fields(
+            row.text,
+            #[inline(always)]
+            |fields| Version::read(&self.schema, row, fields, self.partition_at(row.place)),
+        )
     }
 
     /// Makes `chain` the chain of these rows, which are one key's.

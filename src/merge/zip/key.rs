@@ -45,7 +45,7 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
         Ok((self.edits.seal()?, self.report))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn merge(&mut self, meeting: &Meeting<'_, 'a>) -> Result<()> {
         if self.trusts_equal_bytes
             && matches!(meeting.stored, [stored] if is_resent(self.zip.table, *stored, meeting.sent))
@@ -61,6 +61,7 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
         }
     }
 
+    #[inline(always)]
     fn merge_into_chain(&mut self, meeting: &Meeting<'_, 'a>) -> Result<()> {
         let (zip, schema) = (self.zip, self.schema);
         let mut said = self.said(meeting)?;
@@ -93,7 +94,9 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
             self.edits.notes.push(Record { key: meeting.key, text: &self.note, tag: self.run });
         }
         if is_different {
-            self.replay(meeting.key, events);
+            if !events.is_empty() {
+                self.replay(meeting.key, events);
+            }
             self.edits.replace_versions(meeting.key, &self.chain.versions, &self.timeline.drafts);
         }
         Ok(())
@@ -131,7 +134,7 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
         self.chain.valid_at(self.cut).next_back().map(|version| version.row.text)
     }
 
-    #[inline]
+    #[inline(always)]
     fn apply(&mut self, said: &Said<'a>) -> Outcome {
         self.timeline.rewind(&self.chain.versions, self.cut);
         self.timeline.apply(self.schema, said, self.zip.speaker.mode, self.zip.date)
@@ -168,11 +171,11 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, meeting: &Meeting<'_, 'a>, said: &Said<'a>, outcome: &Outcome, before: Option<&[u8]>) {
         self.report.open_before += u64::from(outcome.was_open);
-        for &index in &outcome.stale {
-            let row = if let [only] = *meeting.sent { only } else { self.rows[index] };
+        for at in (0..self.timeline.stale.len()).filter(|_| outcome.has_stale) {
+            let row = if let [only] = *meeting.sent { only } else { self.rows[self.timeline.stale[at]] };
             self.set_aside(row, "stale: the table has a later state of this key");
         }
         let after = if let Said::Rows(rows) = said { rows.last().map(|row| row.text) } else { None };
@@ -180,14 +183,14 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
             (false, true) => Effect::New,
             (true, false) => Effect::Deleted,
             _ if outcome.opened > 0 => Effect::Changed,
-            _ if !outcome.stale.is_empty() => Effect::Stale,
+            _ if outcome.has_stale => Effect::Stale,
             _ if after.is_some() => Effect::Unchanged,
             _ => return,
         };
         self.count(meeting, effect, before, after);
     }
 
-    #[inline]
+    #[inline(always)]
     fn count(&mut self, meeting: &Meeting<'_, 'a>, effect: Effect, before: Option<&[u8]>, after: Option<&[u8]>) {
         self.report.count(self.schema, effect, before, after.filter(|_| effect != Effect::Deleted));
         if let Some(row) = after.filter(|_| effect == Effect::New && !self.zip.table.files().is_empty()) {
@@ -206,16 +209,12 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
     }
 
     /// Applies the later events to the timeline again, and notes anew whatever the new chain no longer tells.
-    #[inline]
     fn replay(&mut self, key: &[u8], events: Vec<Event<'a>>) {
-        if events.is_empty() {
-            return;
-        }
         let mut last_changed = None;
         for event in events {
             let (date, was_open) = (event.date(), self.timeline.open().is_some());
             let is_different = match event {
-                Event::Began(version) => !self.timeline.accept(self.schema, version.into(), version.start),
+                Event::Began(version) => !self.timeline.accept(self.schema, &version.into(), version.start),
                 Event::Ended(moment) => {
                     self.timeline.close(moment);
                     !was_open

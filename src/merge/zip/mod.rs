@@ -11,7 +11,7 @@ use super::notes::{Notebook, Speaker};
 use super::{MergeOptions, Report};
 use crate::error::{Error, Result};
 use crate::extract::{Dealt, Extract, Skipped, SkippedKey};
-use crate::model::{Key, Mode, Moment, Row};
+use crate::model::{Key, Mode, Moment, Row, key_order};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::sort::{Group, Groups, Ranges, Record, Shuffle, Sorted};
@@ -203,7 +203,7 @@ pub fn meet<'s, 'a>(
     let (mut stored, mut sent) = (stored_groups.next(), sent_groups.next());
     loop {
         let mut order = match (stored, sent) {
-            (Some(stored), Some(sent)) => Some(stored.key.cmp(sent.key)),
+            (Some(stored), Some(sent)) => Some(key_order(stored.key, sent.key)),
             (Some(_), None) => Some(std::cmp::Ordering::Less),
             (None, sent) => sent.map(|_| std::cmp::Ordering::Greater),
         };

@@ -1,6 +1,6 @@
 //! Most of a full batch is the open rows again. Equal bytes need no parsing, so those are sifted out before the zip.
 
-use crate::model::{Moment, Row};
+use crate::model::{Moment, Row, key_order};
 use crate::sort::{Group, Sorted, Sorter};
 use crate::store::Table;
 
@@ -17,8 +17,7 @@ pub fn is_resent(table: &Table, stored: Row<'_>, sent: &[Row<'_>]) -> bool {
     let end = match schema.end_at {
         None => table.partition_at(stored.place).end,
         Some(at) => schema
-            .split(stamps)
-            .get(at - width)
+            .with_fields(stamps, |fields| fields.get(at - width))
             .and_then(|raw| schema.read_end(Some(raw).filter(|raw| !schema.dialect.is_null(raw)))),
     };
     *delimiter == schema.dialect.delimiter && end == Some(Moment::OPEN)
@@ -48,13 +47,13 @@ pub fn sift<'a>(
         key.clear();
         table.schema().push_key_of(row.text, &mut key);
         match pair.take() {
-            Some((paired, group)) if group.key == key => {
+            Some((paired, group)) if key_order(group.key, &key).is_eq() => {
                 stored_left.push(paired, |out| out.extend_from_slice(&key));
                 keep(group);
             }
             other => resent += u64::from(other.is_some()),
         }
-        while let Some(group) = next.filter(|group| *group.key <= *key) {
+        while let Some(group) = next.filter(|group| key_order(group.key, &key).is_le()) {
             keep(group);
             next = groups.next();
         }

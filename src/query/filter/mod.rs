@@ -103,7 +103,7 @@ impl Term {
 
     fn holds(&self, schema: &Schema, &Subject { chain, shown, moment, has_problem }: &Subject<'_, '_>) -> bool {
         let passes = |version: &Version<'_>, at: usize, test: &Comparison| {
-            test.holds(schema.value(&schema.split(version.row.text), at).as_deref())
+            schema.with_fields(version.row.text, |fields| test.holds(schema.value(fields, at).as_deref()))
         };
         match self {
             Self::Column(at, test) => passes(shown, *at, test),
