@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use memmap2::{Advice, Mmap, UncheckedAdvice};
@@ -37,6 +37,15 @@ impl Bytes {
         // Only a hint. It spares Linux the promotion of every page that was read, which is most of the cost of unmapping.
         let _ = map.advise(Advice::Sequential);
         Ok(Self(Arc::new(Storage::Mapped(map))))
+    }
+
+    /// Asks for a span to be read from the disk, and does not wait for that.
+    pub fn read_ahead(&self, span: Range<usize>) {
+        if let Storage::Mapped(map) = &*self.0
+            && span.start < map.len()
+        {
+            let _ = map.advise_range(Advice::WillNeed, span.start, span.len().min(map.len() - span.start));
+        }
     }
 
     /// Takes a mapping's pages out of the process on all cores, which unmapping can only do on one.

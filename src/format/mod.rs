@@ -21,7 +21,7 @@ pub use bytes::{Bytes, digest};
 pub use columnar::ParquetWriter;
 pub use heading::{Heading, SEPARATORS, is_value, top_rows};
 pub use syntax::{SourceRecord, Syntax};
-pub use text::{BOM, Text};
+pub use text::{BOM, Chunk, Text};
 
 use self::arrangement::Arrangement;
 use self::limits::LONGEST_ROW;

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use memchr::memchr_iter;
 
 use super::Bytes;
-use crate::model::next_line_start;
+use crate::model::{find_any, next_line_start};
 
 pub const BOM: &[u8] = b"\xEF\xBB\xBF";
 /// Lines are counted once for each block, so a million line numbers cost little more than one.
@@ -20,6 +20,9 @@ pub struct Text {
     /// Where the lines were made from a file's rows: each line that is not on the file's next line, and that line.
     moved_lines: Vec<(u64, u64)>,
 }
+
+/// A part of a text, which may start and end inside a line.
+pub struct Chunk(Range<usize>);
 
 impl Text {
     pub fn new(bytes: Bytes) -> Self {
@@ -52,18 +55,35 @@ impl Text {
         (memchr_iter(b'\n', block).count() + lone_returns.count()) as u64
     }
 
+    /// See [`Bytes::read_ahead`].
+    pub fn read_ahead(&self, span: Range<usize>) {
+        self.bytes.read_ahead(span);
+    }
+
     /// See [`Bytes::release_pages`].
     pub fn release_pages(&self) {
         self.bytes.release_pages();
     }
 
-    /// Cuts the text from `start` on into whole lines of about `size` bytes, for parallel work.
-    pub fn chunks(&self, mut start: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
-        std::iter::from_fn(move || {
-            let chunk = start..next_line_start(self, start + size);
-            start = chunk.end;
-            (!chunk.is_empty()).then_some(chunk)
-        })
+    /// Cuts the text into parts of about `size` bytes, for parallel work. It reads none of it.
+    pub fn chunks(&self, size: usize) -> impl Iterator<Item = Chunk> {
+        (0..self.len()).step_by(size).map(move |start| Chunk(start..self.len().min(start + size)))
+    }
+
+    /// The whole lines that follow the chunk's line ends, and in the first chunk the first line too.
+    pub fn lines_of(&self, Chunk(span): &Chunk) -> Range<usize> {
+        // Only the chunk where a long line starts looks for its end.
+        match span.start {
+            0 => 0..next_line_start(self, span.end),
+            _ if find_any(&self[span.clone()], [b'\n', b'\r']).is_none() => 0..0,
+            start => next_line_start(self, start)..next_line_start(self, span.end),
+        }
+    }
+}
+
+impl Chunk {
+    pub fn span(&self) -> Range<usize> {
+        self.0.clone()
     }
 }
 
@@ -88,7 +108,9 @@ mod tests {
         for (number, (offset, _)) in (1..).zip(lines(&text)) {
             assert_eq!(text.line_at(offset), number);
         }
-        let chunked: usize = text.chunks(0, 100).map(|chunk| lines(&text[chunk]).count()).sum();
-        assert_eq!(chunked, lines(&text).count());
+        for size in [1, 2, 3, 7, 100] {
+            let chunked = text.chunks(size).flat_map(|chunk| lines(&text[text.lines_of(&chunk)]));
+            assert!(chunked.map(|(_, line)| line).eq(lines(&text).map(|(_, line)| line)), "{size}");
+        }
     }
 }

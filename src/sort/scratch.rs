@@ -135,6 +135,16 @@ impl Held {
         }
     }
 
+    /// Asks for a block that was spilled to be read from the disk, and does not wait for that.
+    pub fn read_ahead(&self) {
+        #[cfg(target_os = "linux")]
+        if let Block::InFile { offset, size } = self.block
+            && let Ok(file) = self.scratch.file()
+        {
+            let _ = rustix::fs::fadvise(file, offset, (size as u64).try_into().ok(), rustix::fs::Advice::WillNeed);
+        }
+    }
+
     pub fn into_bytes(mut self) -> Result<Vec<u8>> {
         let Block::InMemory(bytes) = &mut self.block else { return self.load().map(Cow::into_owned) };
         self.scratch.0.in_memory.fetch_sub(bytes.capacity(), Relaxed);

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::dealer::Pile;
 use super::scratch::CacheClaim;
-use super::{BLOCK_SIZE, Dealer, Ranges, Scratch, Sorter, read_records, references};
+use super::{BLOCK_SIZE, Dealer, Held, Ranges, Scratch, Sorter, read_records, references};
 use crate::error::{Error, Result};
 use crate::model::{FileId, Place, Row};
 use crate::progress::Progress;
@@ -94,6 +94,11 @@ impl Shuffle {
 
     /// A range's rows can be loaded once. Their memory then serves whatever is made of them.
     pub fn load(&self, range: usize) -> Result<Loaded> {
+        let later = range + 2 * rayon::current_num_threads();
+        if later < self.buckets.len() {
+            let Bucket { references, copies } = &*self.bucket(later);
+            references.blocks.iter().chain(&copies.blocks).for_each(Held::read_ahead);
+        }
         let bucket = std::mem::take(&mut *self.bucket(range));
         if bucket.references.size() + bucket.copies.size() > LARGEST_RANGE {
             return Err(Error::new("the rows of one key take over 2 GiB to sort, which is the limit")

@@ -45,8 +45,12 @@ impl Table {
             if self.is_sorted(id) {
                 return search.by_halving(id, 0..text.len(), &wanted);
             }
-            let chunks: Vec<_> = text.chunks(0, self.sizes().range).collect();
-            Ok(chunks.into_par_iter().map(|span| search.row_by_row(id, span)).collect::<Result<Vec<_>>>()?.concat())
+            let chunks: Vec<_> = text.chunks(self.sizes().range).collect();
+            Ok(chunks
+                .into_par_iter()
+                .map(|chunk| search.row_by_row(id, text.lines_of(&chunk)))
+                .collect::<Result<Vec<_>>>()?
+                .concat())
         };
         Ok(selection.files().par_iter().map(in_file).collect::<Result<Vec<_>>>()?.concat())
     }

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::Table;
 use super::seek::Seeker;
 use crate::error::Result;
+use crate::format::Chunk;
 use crate::model::{Chain, ColumnType, FileId, Place, Row, next_line_start};
 
 /// The part of an unsorted file that one core searches at a time.
@@ -28,8 +29,9 @@ impl Table {
                 return Ok(self.rows_in(id, Seeker::new(schema, self.text(id)?).span_of(&key))?.collect());
             }
             let text = self.text(id)?;
-            let chunks: Vec<_> = text.chunks(0, CHUNK).collect();
-            let search_chunk = |chunk: std::ops::Range<usize>| {
+            let chunks: Vec<_> = text.chunks(CHUNK).collect();
+            let search_chunk = |chunk: Chunk| {
+                let chunk = text.lines_of(&chunk);
                 let (mut rows, mut from, mut probed) = (Vec::new(), chunk.start, Vec::new());
                 while let Some(hit) = finder.find(&text[from..chunk.end]).filter(|_| from < chunk.end) {
                     let start = memrchr2(b'\n', b'\r', &text[from..from + hit]).map_or(from, |end| from + end + 1);

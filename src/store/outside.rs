@@ -88,9 +88,10 @@ impl Table {
             if let Some(end) = self.partitions()[self.files()[id].partition].end.filter(|end| !end.is_open()) {
                 return Ok(later(None, end));
             }
-            let chunks: Vec<_> = self.text(id)?.chunks(0, self.sizes().range).collect();
+            let text = self.text(id)?;
+            let chunks: Vec<_> = text.chunks(self.sizes().range).collect();
             let latest_in_chunk = |chunk| {
-                let versions = self.rows_in(id, chunk)?.filter_map(|row| self.version(row).ok());
+                let versions = self.rows_in(id, text.lines_of(&chunk))?.filter_map(|row| self.version(row).ok());
                 Ok(versions.fold(None, |latest, version| later(later(latest, version.start), version.end)))
             };
             chunks.into_par_iter().map(latest_in_chunk).try_reduce(|| None, |a, b| Ok(a.max(b)))

@@ -18,6 +18,11 @@ use crate::sort::{Bounds, Dealer, Part, Ranges, Shuffle, Sorted, Sorter};
 
 /// While one key is sought, the text of this later one is fetched.
 const FETCHED_AHEAD: usize = 2;
+/// How far the disk is asked to be ahead of the work.
+const CHUNKS_AHEAD: usize = 16;
+const RANGES_AHEAD: usize = 2;
+/// Enough for the end of one row and the whole of the next, in most tables.
+const SAMPLED_BYTES: usize = 1 << 10;
 
 pub struct Scan<'t> {
     table: &'t Table,
@@ -79,12 +84,15 @@ impl<'t> Scan<'t> {
     ) -> Result<Shuffle> {
         let (record_of, mut chunks) = (table.sorted_record(), Vec::new());
         for &id in selection.files.iter().filter(|&&id| record_of(id).is_none()) {
-            chunks.extend(table.text(id)?.chunks(0, table.sizes().chunk()).map(|span| (id, span)));
+            chunks.extend(table.text(id)?.chunks(table.sizes().chunk()).map(|chunk| (id, chunk)));
         }
         part.keep(&mut chunks);
         let deal = |index: usize, dealer: &mut Dealer<'_>| {
-            let (schema, mut key) = (table.schema(), Vec::new());
-            for row in table.rows_in(chunks[index].0, chunks[index].1.clone())? {
+            if let Some((id, later)) = chunks.get(index + CHUNKS_AHEAD) {
+                table.text(*id)?.read_ahead(later.span());
+            }
+            let (schema, mut key, (id, chunk)) = (table.schema(), Vec::new(), &chunks[index]);
+            for row in table.rows_in(*id, table.text(*id)?.lines_of(chunk))? {
                 if has_started(schema, row.text, selection.started_by) {
                     key.clear();
                     schema.push_key_of(row.text, &mut key);
@@ -96,7 +104,7 @@ impl<'t> Scan<'t> {
         if !chunks.is_empty() {
             progress.begin("sorting", chunks.len());
         }
-        let size = chunks.iter().map(|(_, span)| span.len()).sum();
+        let size = chunks.iter().map(|(_, chunk)| chunk.span().len()).sum();
         Shuffle::new(ranges, table.scratch(), size, chunks.len(), progress, deal)
     }
 
@@ -195,6 +203,7 @@ impl<'t> Scan<'t> {
                 }
                 None => {
                     let span = span_within(bounds, record, &mut seeker, text.len());
+                    text.read_ahead(span.end..span.end + RANGES_AHEAD * span.len());
                     expected += span.len() * record.rows as usize / text.len().max(1) * 9 / 8;
                     spans.push((id, span, started_by, None));
                 }
@@ -250,5 +259,7 @@ fn sample_keys(table: &Table, texts: &[&Text], chunk: usize) -> Vec<Key> {
     let key_at = |&(text, offset): &(&&Text, usize)| {
         lines(&text[next_line_start(text, offset)..]).next().map(|(_, row)| table.schema().key_of(row))
     };
+    // Otherwise the kernel reads far beyond each of these, and so reads the whole table once for its samples.
+    points.par_iter().for_each(|&(text, offset)| text.read_ahead(offset..offset + SAMPLED_BYTES));
     points.par_iter().filter_map(key_at).collect()
 }

@@ -52,7 +52,7 @@ fn rows_that_are_left_in_their_files_merge_as_copies_do() {
 
 #[test]
 fn new_keys_are_written_from_whichever_file_of_the_batch_has_them() {
-    let value = |key: usize| if key % 7 == 0 { format!(r"C:\{key}") } else { "v".repeat(key % 90) };
+    let value = |key: usize| if key.is_multiple_of(7) { format!(r"C:\{key}") } else { "v".repeat(key % 90) };
     let row = |key: usize| format!("{key}\t{}", value(key));
     let rows_of =
         |file| (0..9000).map(|n| n * 7919 % 9000).filter(move |key| key % 3 == file).map(|key| row(key) + "\n");
