@@ -90,7 +90,8 @@ impl<'a> Timeline<'a> {
                     if mode == Mode::Incremental && open.is_some_and(|open| is_stale(schema, row.text, open)) {
                         self.stale.push(index);
                     } else {
-                        outcome.opened += usize::from(self.accept(schema, row, date));
+                        // These rows all differ from the version that was open, so only a later one can be repeated.
+                        outcome.opened += usize::from(self.take(schema, row, date, outcome.opened > 0));
                     }
                 }
             }
@@ -99,14 +100,18 @@ impl<'a> Timeline<'a> {
     }
 
     /// Makes `row` the key's state from `moment` on. Returns whether that opened a version.
-    #[inline(always)]
     pub fn accept(&mut self, schema: &Schema, row: &Sent<'a>, moment: Moment) -> bool {
+        self.take(schema, row, moment, true)
+    }
+
+    #[inline(always)]
+    fn take(&mut self, schema: &Schema, row: &Sent<'a>, moment: Moment, may_repeat: bool) -> bool {
         // A table may store its delete markers as versions, and those stay.
         if row.origin.is_none() && schema.marks_delete(row.text) {
             self.close(moment);
             return false;
         }
-        if self.open().is_some_and(|open| schema.same_values(open.text, row.text)) {
+        if may_repeat && self.open().is_some_and(|open| schema.same_values(open.text, row.text)) {
             return false;
         }
         self.close(moment);

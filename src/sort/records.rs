@@ -1,6 +1,6 @@
 //! Keyed rows packed one after another, in memory and in the journal's files.
 
-use crate::model::prefetch_room;
+use crate::model::{prefetch_beyond, prefetch_room};
 
 /// Key length (4 bytes), text length (4) and tag (8), little-endian. The key and the text follow.
 pub const HEADER: usize = 16;
@@ -61,11 +61,12 @@ impl Records {
 #[inline]
 pub fn read_records(mut bytes: &[u8]) -> impl Iterator<Item = Record<'_>> + Clone {
     std::iter::from_fn(move || {
-        let (header, rest) = bytes.split_first_chunk::<HEADER>()?;
-        let header = u128::from_le_bytes(*header);
+        let (header_bytes, rest) = bytes.split_first_chunk::<HEADER>()?;
+        let header = u128::from_le_bytes(*header_bytes);
         let (key, rest) = rest.split_at_checked(header as u32 as usize)?;
         let (text, rest) = rest.split_at_checked((header >> 32) as u32 as usize)?;
         bytes = rest;
+        prefetch_beyond(header_bytes);
         Some(Record { key, text, tag: (header >> 64) as u64 })
     })
 }

@@ -1,9 +1,9 @@
 //! One partition's edits, packed into small blocks.
 //!
-//! Rows are kept without their stamps, which are written only when the change is applied, and a row that lies in one
-//! of the [`Sources`] is left there. So a plan takes less memory than its batch, and a preview hashes nothing.
+//! Rows are kept without their stamps, which are written only when the change is applied, and where the page cache
+//! allows they are left in their files. So a plan takes less memory than its batch, and a preview hashes nothing.
 
-use super::Sources;
+use super::{Sources, Table};
 use crate::error::Result;
 use crate::model::{Key, Moment, Place, Stamps};
 use crate::sort::{BLOCK_SIZE, Held, Record, Records, Scratch, read_records};
@@ -11,16 +11,25 @@ use crate::sort::{BLOCK_SIZE, Held, Record, Records, Scratch, read_records};
 /// The tag of a row to add, and of the stamps for those that follow.
 const ADD: u64 = u64::MAX;
 const STAMPS: u64 = u64::MAX - 1;
-/// This bit and a place in the sources are the tag of a row to add from there. The text is then the row's length.
+/// One of these bits and a place are the tag of a row to add from there. The text is then the row's length.
 /// Any other tag is the place of a row to remove.
 const IN_SOURCES: u64 = 1 << 63;
+const IN_TABLE: u64 = 1 << 62;
+
+/// Where a row to add is until it is written.
+#[derive(Clone, Copy)]
+pub enum Kept {
+    Copied,
+    InSources(Place),
+    InTable(Place),
+}
 
 /// Edits in key order. A key's edits are all in one block.
 pub struct Block {
     pub first: Key,
     pub last: Key,
     pub records: Held,
-    /// The size of the records, and of the rows that they left in the sources.
+    /// The size of the records, and of the rows that they left in files.
     pub weight: usize,
 }
 
@@ -46,7 +55,7 @@ struct Filling {
     records: Records,
     /// The offset of the last edit.
     last: usize,
-    left_in_sources: usize,
+    left_in_files: usize,
     /// `None` at the start of a block, so that blocks can be joined.
     stamps: Option<Stamps>,
 }
@@ -66,18 +75,22 @@ impl BlockWriter {
         self.block_for(key).records.push(Record { key, text: &[], tag: place.to_bits() });
     }
 
-    /// `place` is the row's in the sources, if it is to be left there.
     #[inline(always)]
-    pub fn add(&mut self, key: &[u8], text: &[u8], place: Option<Place>, stamps: Stamps) {
+    pub fn add(&mut self, key: &[u8], text: &[u8], kept: Kept, stamps: Stamps) {
         let block = self.block_for(key);
         if block.stamps != Some(stamps) {
             block.records.push(Record { key, text: &PackedStamps::pack(stamps), tag: STAMPS });
             block.stamps = Some(stamps);
         }
-        match place.zip(u32::try_from(text.len()).ok()) {
-            Some((place, length)) => {
-                block.records.push(Record { key, text: &length.to_le_bytes(), tag: IN_SOURCES | place.to_bits() });
-                block.left_in_sources += text.len();
+        let tag = match kept {
+            Kept::Copied => None,
+            Kept::InSources(place) => Some(IN_SOURCES | place.to_bits()),
+            Kept::InTable(place) => Some(IN_TABLE | place.to_bits()),
+        };
+        match tag.zip(u32::try_from(text.len()).ok()) {
+            Some((tag, length)) => {
+                block.records.push(Record { key, text: &length.to_le_bytes(), tag });
+                block.left_in_files += text.len();
             }
             None => block.records.push(Record { key, text, tag: ADD }),
         }
@@ -97,9 +110,9 @@ impl BlockWriter {
 
     pub fn finish(mut self, scratch: &Scratch) -> Result<Vec<Block>> {
         self.full.push(self.open);
-        let hold = |Filling { records, last, left_in_sources, .. }| {
+        let hold = |Filling { records, last, left_in_files, .. }| {
             let [first, last] = [0, last].map(|offset| Key::from(key_at(&records, offset)));
-            let weight = records.size() + left_in_sources;
+            let weight = records.size() + left_in_files;
             Ok(Block { first, last, weight, records: scratch.hold(records.into_bytes())? })
         };
         self.full.into_iter().map(hold).collect()
@@ -108,7 +121,11 @@ impl BlockWriter {
 
 /// Each edit of a loaded block, with its key.
 #[inline]
-pub fn edits<'a>(block: &'a [u8], sources: &'a Sources) -> impl Iterator<Item = (&'a [u8], Edit<'a>)> {
+pub fn edits<'a>(
+    block: &'a [u8],
+    table: &'a Table,
+    sources: &'a Sources,
+) -> impl Iterator<Item = (&'a [u8], Edit<'a>)> {
     let mut stamps = None;
     read_records(block).filter_map(move |Record { key, text, tag }| match tag {
         STAMPS => {
@@ -116,9 +133,14 @@ pub fn edits<'a>(block: &'a [u8], sources: &'a Sources) -> impl Iterator<Item = 
             None
         }
         ADD => Some((key, Edit::Add(text, stamps?))),
-        IN_SOURCES.. => {
+        IN_TABLE.. => {
+            let place = Place::from_bits(tag & !(IN_SOURCES | IN_TABLE));
+            let file = match tag & IN_SOURCES {
+                0 => table.text(place.file()).expect("the row was read from it"),
+                _ => sources.text(place.file()),
+            };
             let length = u32::from_le_bytes(*text.first_chunk()?) as usize;
-            Some((key, Edit::Add(sources.row(Place::from_bits(tag - IN_SOURCES), length), stamps?)))
+            Some((key, Edit::Add(&file[place.offset()..][..length], stamps?)))
         }
         place => Some((key, Edit::Remove(Place::from_bits(place)))),
     })

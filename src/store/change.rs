@@ -1,10 +1,10 @@
 //! A planned change to a table: rows to remove and rows to add. Planning one writes nothing in the table.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use super::block::{Block, BlockWriter};
+use super::block::{Block, BlockWriter, Kept};
 use super::journal::Attachment;
 use super::{RunId, Sources, StagedPart, Table};
 use crate::error::Result;
@@ -33,7 +33,7 @@ pub struct Edits<'t> {
     table: &'t Table,
     sources: Option<&'t Sources>,
     directories: Vec<(String, BlockWriter)>,
-    by_partition: HashMap<usize, usize>,
+    by_partition: BTreeMap<usize, usize>,
     by_end: BTreeMap<Moment, usize>,
     /// The entry of `by_end` that was used last.
     last_end: Option<(Moment, usize)>,
@@ -61,7 +61,7 @@ impl<'t> Edits<'t> {
         Self::leaving_rows_in(None, table)
     }
 
-    /// The change must be given the same sources.
+    /// With sources, rows are left in them and in the table's files. The change must be given the same ones.
     pub fn leaving_rows_in(sources: Option<&'t Sources>, table: &'t Table) -> Self {
         let (directories, by_partition, by_end, last_end, rows_added, rows_removed, notes, set_aside) =
             Default::default();
@@ -79,12 +79,17 @@ impl<'t> Edits<'t> {
 
     /// Adds a row to the partition for `end`, after the key's other rows there.
     #[inline(always)]
-    fn add(&mut self, key: &[u8], row: &[u8], end: Moment, stamps: Stamps) {
+    fn add(&mut self, key: &[u8], row: &[u8], stored_at: Option<Place>, end: Moment, stamps: Stamps) {
         let slot = match self.last_end {
             Some((last, slot)) if last == end => slot,
             _ => self.slot_for_end(end),
         };
-        self.directories[slot].1.add(key, row, self.sources.and_then(|sources| sources.place_of(row)), stamps);
+        let kept = match (self.sources, stored_at) {
+            (None, _) => Kept::Copied,
+            (Some(_), Some(place)) => Kept::InTable(place),
+            (Some(sources), None) => sources.place_of(row).map_or(Kept::Copied, Kept::InSources),
+        };
+        self.directories[slot].1.add(key, row, kept, stamps);
         self.rows_added += 1;
     }
 
@@ -112,7 +117,8 @@ impl<'t> Edits<'t> {
                 adding = true;
                 let new_start = origin.is_none_or(|old| old.start != start).then_some(start);
                 let new_end = origin.is_none_or(|old| old.end != end).then_some(end);
-                self.add(key, text, end, Stamps { start: new_start, end: new_end, recode: origin.is_none() });
+                let stamps = Stamps { start: new_start, end: new_end, recode: origin.is_none() };
+                self.add(key, text, origin.map(|old| old.row.place), end, stamps);
             }
         }
         kept.sort_unstable();

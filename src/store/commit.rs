@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use rayon::prelude::*;
+
 use super::intent::{Intent, Removal};
 use super::journal::Attachment;
 use super::listing::partition_of;
@@ -119,12 +121,12 @@ impl Writer {
         });
         let (run, new_partitions) = self.transact(table, progress, |stage, state| {
             let patches = match &change.staged {
-                Some(parts) => parts.iter().map(|part| stage.adopt(part)).collect(),
+                Some(parts) => parts.iter().flat_map(|part| stage.adopt(part)).collect(),
                 None => {
                     change.sources.check_unchanged()?;
                     Rewrite::of(table, change).run(stage, progress)?;
                     change.sources.check_unchanged()?;
-                    vec![stage.attach_patches()?]
+                    stage.attach_patches()?
                 }
             };
             let attach = |kind, blocks: &[Held], shared: &[Attachment]| {
@@ -240,7 +242,7 @@ fn record_files(stage: &Stage<'_>, state: &mut State) -> Intent {
     let removed: HashSet<&str> = staged.removals.iter().map(|&id| &*files[id].stored.path).collect();
     let rewritten: HashSet<&str> = added_paths.iter().chain(&removed).map(|path| partition_of(path)).collect();
     let removals =
-        staged.removals.iter().map(|&id| &files[id]).filter(|file| !added_paths.contains(&*file.stored.path));
+        staged.removals.par_iter().map(|&id| &files[id]).filter(|file| !added_paths.contains(&*file.stored.path));
     let removals = removals.map(|file| Removal {
         path: file.stored.path.clone(),
         digest: file.record.is_none().then(|| Removal::digest_of(&file.stored.bytes)),

@@ -26,7 +26,10 @@ impl Table {
                 return Ok(Vec::new());
             }
             if record.is_some() {
-                return Ok(self.rows_in(id, Seeker::new(schema, self.text(id)?).span_of(&key))?.collect());
+                let mut rows = Vec::new();
+                let add = |offset, text| rows.push(Row { text, place: Place::new(id, offset) });
+                Seeker::new(schema, self.text(id)?).each_row_of(&key, add);
+                return Ok(rows);
             }
             let text = self.text(id)?;
             let chunks: Vec<_> = text.chunks(CHUNK).collect();

@@ -41,6 +41,10 @@ pub struct Script {
 }
 
 impl Script {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes), skipping: 0 }
+    }
+
     #[inline]
     pub fn push(&mut self, instruction: Instruction<'_>) {
         match instruction {

@@ -86,10 +86,8 @@ impl<'a> Rewrite<'a> {
 
     pub(super) fn run(&self, stage: &Stage<'_>, progress: &Progress) -> Result<()> {
         let (table, silent) = (self.table, progress.silent());
-        let size_of =
-            |files: &[FileId]| files.iter().map(|&id| table.files()[id].stored.stamp.size as usize).sum::<usize>();
-        let sorting_steps: usize =
-            self.unsorted.iter().map(|(_, files, _)| size_of(files) / table.sizes().file + 1).sum();
+        let steps_of = |partition| self.selection(partition).size(table) / table.sizes().file + 1;
+        let sorting_steps: usize = (0..self.unsorted.len()).map(steps_of).sum();
         progress.begin("writing", self.tasks.len() + sorting_steps);
         // Bridged, so that each core takes the next task when it is free.
         let edit = |task| self.edit(stage, task).and_then(|()| progress.step());
@@ -125,8 +123,10 @@ impl<'a> Rewrite<'a> {
         let task = Task { directory, file: None, blocks: blocks_within(blocks, bounds), bounds };
         let mut moved = HashMap::new();
         for block in task.blocks {
-            moved
-                .extend(edits(&block.records.load()?, self.sources).filter_map(|(_, edit)| Some((edit.removed()?, 0))));
+            moved.extend(
+                edits(&block.records.load()?, self.table, self.sources)
+                    .filter_map(|(_, edit)| Some((edit.removed()?, 0))),
+            );
         }
         let (mut text, mut starts) = (Vec::new(), Starts::NONE);
         scan.read(range, None, |sorted| {

@@ -41,9 +41,27 @@ impl<'a> Seeker<'a> {
         self.advance(key, |probed| key_order(probed, key).is_le())
     }
 
-    /// The offsets of the rows with this key.
-    pub fn span_of(&mut self, key: &[u8]) -> Range<usize> {
-        self.seek(key)..self.seek_past(key)
+    /// Gives `visit` each row with this key, and its offset.
+    #[inline]
+    pub fn each_row_of(&mut self, key: &[u8], mut visit: impl FnMut(usize, &'a [u8])) {
+        self.seek(key);
+        while self.read_here() && key_order(&self.here.key, key).is_eq() {
+            let Range { start, end } = self.here.line;
+            let line = &self.text[start..end];
+            visit(start, line.strip_suffix(b"\n").unwrap_or(line));
+            self.position = end;
+        }
+    }
+
+    /// Makes `here` the line at the position. False at the end of the text.
+    #[inline(always)]
+    fn read_here(&mut self) -> bool {
+        let size = self.text.len();
+        if self.position < size && (self.here.line.start != self.position || self.here.line.is_empty()) {
+            self.probe(self.position, self.position..size);
+            std::mem::swap(&mut self.here, &mut self.probed);
+        }
+        self.position < size
     }
 
     /// Moves to a line that is known not to be past the next key.
@@ -72,14 +90,7 @@ impl<'a> Seeker<'a> {
 
     fn advance(&mut self, key: &[u8], is_before: impl Fn(&[u8]) -> bool) -> usize {
         let size = self.text.len();
-        if self.position == size {
-            return size;
-        }
-        if self.here.line.start != self.position || self.here.line.is_empty() {
-            self.probe(self.position, self.position..size);
-            std::mem::swap(&mut self.here, &mut self.probed);
-        }
-        if !is_before(&self.here.key) {
+        if !self.read_here() || !is_before(&self.here.key) {
             return self.position;
         }
         if self.last.is_empty() {
@@ -114,8 +125,10 @@ impl<'a> Seeker<'a> {
 /// The part of `size` that lies before the middle word, if words are spread evenly over it.
 #[inline]
 fn share_of(size: usize, [low, wanted, high]: [u64; 3]) -> usize {
-    let share = wanted.saturating_sub(low) as f64 / high.saturating_sub(low).max(1) as f64;
-    (size as f64 * share.min(1.0)) as usize
+    if wanted <= low || wanted >= high {
+        return if wanted <= low { 0 } else { size };
+    }
+    (size as f64 * ((wanted - low) as f64 / (high - low) as f64)) as usize
 }
 
 #[cfg(test)]
@@ -139,10 +152,11 @@ mod tests {
             let (mut seeker, mut wanted) = (Seeker::new(&schema, text.as_bytes()), ids(20));
             wanted.dedup();
             for key in wanted.iter().map(|id| Key::from_values([id])) {
-                let first = |test: &dyn Fn(Key) -> bool| {
-                    lines(text.as_bytes()).find(|(_, row)| test(schema.key_of(row))).map_or(text.len(), |line| line.0)
-                };
-                assert_eq!(seeker.span_of(&key), first(&|found| found >= key)..first(&|found| found > key));
+                let (rows, mut found) = (|| lines(text.as_bytes()), Vec::new());
+                seeker.each_row_of(&key, |offset, row| found.push((offset, row)));
+                assert_eq!(found, Vec::from_iter(rows().filter(|(_, row)| schema.key_of(row) == key)));
+                let past = rows().find(|(_, row)| schema.key_of(row) > key).map_or(text.len(), |line| line.0);
+                assert_eq!([seeker.position, Seeker::new(&schema, text.as_bytes()).seek_past(&key)], [past; 2]);
             }
         }
     }

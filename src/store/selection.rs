@@ -21,6 +21,11 @@ impl Selection {
         &self.files
     }
 
+    /// Of its files, as they are stored.
+    pub fn size(&self, table: &Table) -> usize {
+        self.files.iter().map(|&id| table.files()[id].stored.stamp.size as usize).sum()
+    }
+
     pub fn of_files(files: Vec<FileId>) -> Self {
         Self { files, started_by: Moment::OPEN }
     }

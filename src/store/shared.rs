@@ -41,7 +41,7 @@ struct SharedBlock {
 #[derive(Serialize, Deserialize)]
 pub struct StagedPart {
     files: Staged,
-    patch: Attachment,
+    patches: Vec<Attachment>,
 }
 
 /// Stages files beside those of other processes.
@@ -77,19 +77,19 @@ impl<'t> Sharer<'t> {
     }
 
     pub fn finish(self) -> Result<StagedPart> {
-        let patch = self.0.attach_patches()?;
+        let patches = self.0.attach_patches()?;
         self.0.sync(&Progress::default())?;
-        Ok(StagedPart { files: std::mem::take(&mut self.0.staged()), patch })
+        Ok(StagedPart { files: std::mem::take(&mut self.0.staged()), patches })
     }
 }
 
 impl Stage<'_> {
-    /// Takes another process's files as its own, and returns their patch.
-    pub fn adopt(&self, part: &StagedPart) -> Attachment {
+    /// Takes another process's files as its own, and returns their patches.
+    pub fn adopt(&self, part: &StagedPart) -> Vec<Attachment> {
         let mut staged = self.staged();
         staged.additions.extend(part.files.additions.iter().cloned());
         staged.removals.extend(&part.files.removals);
-        part.patch.clone()
+        part.patches.clone()
     }
 }
 

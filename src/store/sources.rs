@@ -31,9 +31,10 @@ impl Sources {
         Self { texts, addresses, check_unchanged: Some(check_unchanged), cache: None }
     }
 
-    /// Lets rows be left in the files, if there is room for that.
-    pub fn claim_cache(&mut self, scratch: &Scratch) {
-        self.cache = scratch.claim_cache(self.texts.iter().map(|text| text.len() * CACHE_NEEDED).sum());
+    /// Lets rows be left in these files and in the `stored` bytes that the change reads, if there is room for that.
+    pub fn claim_cache(&mut self, stored: usize, scratch: &Scratch) {
+        let size = self.texts.iter().map(|text| text.len()).sum::<usize>() + stored;
+        self.cache = scratch.claim_cache(size * CACHE_NEEDED);
     }
 
     pub fn can_keep_rows(&self) -> bool {
@@ -49,8 +50,8 @@ impl Sources {
     }
 
     #[inline(always)]
-    pub(super) fn row(&self, place: Place, length: usize) -> &[u8] {
-        &self.texts[place.file()][place.offset()..][..length]
+    pub(super) fn text(&self, file: FileId) -> &Text {
+        &self.texts[file]
     }
 
     pub(super) fn check_unchanged(&self) -> Result<()> {

@@ -8,7 +8,7 @@ use super::seek::Seeker;
 use super::stage::Stage;
 use super::state::{FileRecord, Starts};
 use crate::error::Result;
-use crate::model::{FileId, Place, Stamps, key_order, next_line_start, prefetch};
+use crate::model::{FileId, Place, Stamps, key_order, next_line_start, prefetch, prefetch_beyond};
 use crate::sort::{Bounds, FETCHED_AT_ONCE};
 
 /// Some edits, and the sorted file that they go into, if any.
@@ -52,13 +52,14 @@ pub fn splice(
     let expected = base.len().max(task.weight());
     let buffer = &mut Vec::new();
     let (schema, output) = (stage.table.schema(), Cutter::new(stage, task.directory, starts, expected, buffer));
-    let mut splicer = Splicer { base, copied: 0, output, undo: Script::default() };
+    let mut splicer = Splicer { base, copied: 0, output, undo: Script::with_capacity(base.len().min(task.weight())) };
     let (mut seeker, mut edited, mut removed) = (Seeker::new(schema, base), false, Vec::new());
     for block in task.blocks {
         let records = block.records.load()?;
         let is_inside = task.bounds.contains(&block.first) && task.bounds.contains(&block.last);
         let edits: Vec<_> =
-            edits(&records, sources).filter(|(key, _)| is_inside || task.bounds.contains(key)).collect();
+            edits(&records, stage.table, sources).filter(|(key, _)| is_inside || task.bounds.contains(key)).collect();
+        let (mut unfetched, mut added) = (edits.iter().filter_map(|(_, edit)| edit.added()), 0);
         // Past the base's end, there is no place to look for.
         let is_appending = splicer.copied == base.len();
         for edits in edits.chunk_by(|a, b| is_appending || key_order(a.0, b.0).is_eq()) {
@@ -72,12 +73,13 @@ pub fn splice(
             if removed.len() < edits.len() {
                 splicer.copy_to(seeker.seek_past(edits[0].0))?;
             }
-            for edits in edits.chunks(FETCHED_AT_ONCE) {
-                edits.iter().filter_map(|(_, edit)| edit.added()).for_each(prefetch);
-                for (_, edit) in edits {
-                    if let Edit::Add(row, stamps) = *edit {
-                        splicer.add_row(row, stamps.unpack())?;
+            for (_, edit) in edits {
+                if let Edit::Add(row, stamps) = *edit {
+                    if added % FETCHED_AT_ONCE == 0 {
+                        unfetched.by_ref().take(FETCHED_AT_ONCE).for_each(prefetch);
                     }
+                    added += 1;
+                    splicer.add_row(row, stamps.unpack())?;
                 }
             }
         }
@@ -103,6 +105,7 @@ impl Splicer<'_> {
     #[inline]
     fn copy_to(&mut self, offset: usize) -> Result<()> {
         let span = &self.base[std::mem::replace(&mut self.copied, offset)..offset];
+        prefetch_beyond(span);
         self.undo.push(Instruction::Keep(span.len()));
         self.output.copy(span)
     }

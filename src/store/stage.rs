@@ -40,8 +40,13 @@ pub struct Stage<'a> {
 pub struct Staged {
     pub additions: Vec<(Addition, FileRecord)>,
     pub removals: Vec<FileId>,
+    /// With their scripts, until there are enough for a file.
     #[serde(skip)]
-    pub patches: Vec<(Patch, Held)>,
+    patches: Vec<(Patch, Vec<u8>)>,
+    #[serde(skip)]
+    script_bytes: usize,
+    #[serde(skip)]
+    patch_files: Vec<Attachment>,
     /// Everything that must be synced before the commit takes effect.
     #[serde(skip)]
     pub written: Vec<PathBuf>,
@@ -68,20 +73,34 @@ impl<'a> Stage<'a> {
         written.par_iter().try_for_each(|path| self.disk.run(Step::Sync(path)).and_then(|()| progress.step()))
     }
 
+    /// A large run's patches are written as they come, by whichever core fills a file.
     pub fn add_patch(&self, directory: &str, from: Vec<Content>, to: Vec<Content>, script: Vec<u8>) -> Result<()> {
-        let patch = Patch { directory: directory.into(), from, to, script_size: script.len() };
-        let script = self.table.scratch().hold(script)?;
-        self.staged().patches.push((patch, script));
-        Ok(())
+        let mut staged = self.staged();
+        staged.script_bytes += script.len();
+        staged.patches.push((Patch { directory: directory.into(), from, to, script_size: script.len() }, script));
+        if staged.script_bytes < self.table.sizes().file / 2 {
+            return Ok(());
+        }
+        staged.script_bytes = 0;
+        let patches = std::mem::take(&mut staged.patches);
+        drop(staged);
+        self.write_patches(&format!("-{}.patch", self.next_name.fetch_add(1, Relaxed)), patches)
     }
 
-    /// Writes the patches that were added as a run's file.
-    pub fn attach_patches(&self) -> Result<Attachment> {
-        let (patches, scripts): (Vec<Patch>, Vec<Held>) =
-            std::mem::take(&mut self.staged().patches).into_iter().unzip();
+    /// Writes the last of the patches that were added, and returns all their files.
+    pub fn attach_patches(&self) -> Result<Vec<Attachment>> {
+        let patches = std::mem::take(&mut self.staged().patches);
+        self.write_patches(".patch", patches)?;
+        Ok(std::mem::take(&mut self.staged().patch_files))
+    }
+
+    fn write_patches(&self, ending: &str, patches: Vec<(Patch, Vec<u8>)>) -> Result<()> {
+        let (patches, scripts): (Vec<Patch>, Vec<Vec<u8>>) = patches.into_iter().unzip();
         let mut index = serde_json::to_vec(&patches).map_err(Error::new)?;
         index.push(b'\n');
-        self.attach("patch", std::iter::once(Ok(Cow::Owned(index))).chain(scripts.iter().map(Held::load)))
+        let file = self.attach(ending, std::iter::once(index).chain(scripts).map(|part| Ok(Cow::Owned(part))))?;
+        self.staged().patch_files.push(file);
+        Ok(())
     }
 
     /// `None` if there are no blocks.
@@ -91,11 +110,11 @@ impl<'a> Stage<'a> {
         blocks: impl IntoIterator<Item = &'b Held>,
     ) -> Result<Option<Attachment>> {
         let mut blocks = blocks.into_iter().peekable();
-        blocks.peek().is_some().then(|| self.attach(kind, blocks.map(Held::load))).transpose()
+        blocks.peek().is_some().then(|| self.attach(&format!(".{kind}"), blocks.map(Held::load))).transpose()
     }
 
-    fn attach<'b>(&self, kind: &str, parts: impl Iterator<Item = Result<Cow<'b, [u8]>>>) -> Result<Attachment> {
-        let (name, mut hasher) = (format!("run-{}{}.{kind}", self.generation, self.tag), XxHash3_64::new());
+    fn attach<'b>(&self, ending: &str, parts: impl Iterator<Item = Result<Cow<'b, [u8]>>>) -> Result<Attachment> {
+        let (name, mut hasher) = (format!("run-{}{}{ending}", self.generation, self.tag), XxHash3_64::new());
         self.write(&name, parts.inspect(|part| part.iter().for_each(|part| hasher.write(part))))?;
         Ok(Attachment { name, digest: hasher.finish() })
     }

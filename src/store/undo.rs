@@ -109,7 +109,7 @@ impl Writer {
                 true => state.outside_until.max(run.outside_until_before),
                 false => run.action.outside_until_after(state.outside_until),
             };
-            let reversed = Run { undone: undoing, patches: Some(vec![stage.attach_patches()?]), ..run.clone() };
+            let reversed = Run { undone: undoing, patches: Some(stage.attach_patches()?), ..run.clone() };
             state.runs.iter_mut().filter(|stored| stored.id == run.id).for_each(|stored| *stored = reversed.clone());
             Ok(reversed)
         })?;

@@ -9,7 +9,7 @@ use crate::merge::rule::{Outcome, Said, Sent, Timeline, is_stale};
 use crate::merge::{Effect, Report};
 use crate::model::{Chain, Draft, Mode, Moment, Row, Schema};
 use crate::sort::Record;
-use crate::store::{Edits, Sealed, SetAside, Sources};
+use crate::store::{Edits, Sealed, SetAside};
 
 /// Merges the keys of one range, in order.
 pub struct KeyMerger<'z, 'a> {
@@ -29,10 +29,11 @@ pub struct KeyMerger<'z, 'a> {
 }
 
 impl<'z, 'a> KeyMerger<'z, 'a> {
-    pub fn new(zip: &'z Zip<'z>, sources: Option<&'z Sources>) -> Self {
+    pub fn new(zip: &'z Zip<'z>) -> Self {
         let schema = zip.table.schema();
         let trusts_equal_bytes = zip.trusts_equal_bytes();
         let (report, chain, timeline, rows, note) = Default::default();
+        let sources = zip.sources.can_keep_rows().then_some(&zip.sources);
         let (run, edits) = (zip.table.next_run_id().into(), Edits::leaving_rows_in(sources, zip.table));
         let cut = zip.date.plus_days(-i64::from(zip.options.replace)).end_of_day();
         Self { zip, schema, run, cut, trusts_equal_bytes, edits, report, chain, timeline, rows, note }

@@ -98,7 +98,7 @@ impl<'a> Zip<'a> {
         let (table, selection, ranges) = (self.table, self.selection(), self.ranges(progress)?);
         let Dealt { rows: sent, skipped } = self.extract.deal(table.schema(), &ranges, table.scratch(), progress)?;
         let scan = Scan::by_ranges(table, &selection, ranges, progress)?;
-        self.sources.claim_cache(table.scratch());
+        self.sources.claim_cache(selection.size(table), table.scratch());
         let (mut change, mut report) = self.skip(skipped)?;
         progress.begin("comparing", scan.ranges().count());
         let add = |(edits, found)| {
@@ -168,10 +168,10 @@ impl<'a> Zip<'a> {
         let spared = &self.spared[self.spared.partition_point(|key| bounds.low.is_some_and(|low| **key < *low))..];
         let spared = &spared[..spared.partition_point(|key| bounds.contains(key))];
         let zip = |stored: &Sorted<'_>, sent: &Sorted<'_>, resent: u64| {
+            let mut merger = KeyMerger::new(self);
             // With no stored row to compare them with, the batch's rows are first read when they are written.
-            let leaves_rows = stored.rows().is_empty() && self.sources.can_keep_rows() && !self.reads_every_row();
-            let mut merger = KeyMerger::new(self, leaves_rows.then_some(&self.sources));
-            let sent = if leaves_rows { sent.groups_unfetched() } else { sent.groups() };
+            let is_unread = stored.rows().is_empty() && self.sources.can_keep_rows() && !self.reads_every_row();
+            let sent = if is_unread { sent.groups_unfetched() } else { sent.groups() };
             meet(stored.groups(), sent, &notes, spared, |meeting| {
                 match meeting.sent.is_empty() && !self.reaches_every_key() {
                     true => Ok(()),
