@@ -46,13 +46,13 @@ impl Syntax {
     /// Takes the first of [`Syntax::records`] off `span` and into `record`, or returns false if there is none.
     #[inline(always)]
     pub fn read_record<'a>(&self, text: &'a [u8], span: &mut Range<usize>, record: &mut SourceRecord<'a>) -> bool {
-        let offset = loop {
-            match span.next().map(|offset| (offset, text[offset])) {
-                Some((_, b'\n' | b'\r')) => {}
-                Some((offset, _)) => break offset,
-                None => return false,
-            }
-        };
+        let mut offset = span.start;
+        while offset < span.end && matches!(text[offset], b'\n' | b'\r') {
+            offset += 1;
+        }
+        if offset >= span.end {
+            return false;
+        }
         let rest = &text[offset..];
         let stop = if self.quotes { find_any(rest, [b'\n', b'\r', b'"']) } else { find_any(rest, [b'\n', b'\r']) };
         let stop = stop.unwrap_or(rest.len());
@@ -77,7 +77,8 @@ impl Syntax {
         });
         (record.offset, record.is_bare) = (offset, !has_quotes && !self.is_padded);
         prefetch_beyond(record.raw);
-        span.start = record.end();
+        // Past its line end too, so that only blank lines and CRLF are left to skip.
+        span.start = record.end() + 1;
         true
     }
 

@@ -97,11 +97,17 @@ impl<'a> Fields<'a> {
     #[inline(always)]
     pub(super) fn append(&self, index: usize, is_wanted: impl FnOnce(&[u8]) -> bool, out: &mut Vec<u8>) -> bool {
         let Some(field) = self.offsets(index, index) else { return false };
-        let is_wanted = is_wanted(&self.line[field.clone()]);
-        if is_wanted {
-            append_start::<16>(&self.line[field.start..], field.len(), out);
+        if !is_wanted(&self.line[field.clone()]) {
+            return false;
         }
-        is_wanted
+        // Where the line ends too soon after the field's start, its last bytes are shifted there.
+        match (self.line.last_chunk::<16>(), self.line.len() - field.start) {
+            (Some(last), rest @ 1..16) => {
+                append_start::<16>(&(u128::from_le_bytes(*last) >> (8 * (16 - rest))).to_le_bytes(), field.len(), out);
+            }
+            _ => append_start::<16>(&self.line[field.start..], field.len(), out),
+        }
+        true
     }
 
     #[inline(always)]

@@ -139,6 +139,15 @@ pub fn append_start<const N: usize>(bytes: &[u8], length: usize, out: &mut Vec<u
     }
 }
 
+/// For bytes that mostly fit a word, as keys do. Those take no call.
+#[inline(always)]
+pub fn append_short(bytes: &[u8], out: &mut Vec<u8>) {
+    match bytes.len() {
+        ..=8 => append_start::<8>(&word_at(bytes, 0).to_be_bytes(), bytes.len(), out),
+        _ => out.extend_from_slice(bytes),
+    }
+}
+
 /// Eight ASCII digits as four numbers of two digits each.
 #[inline(always)]
 pub fn digit_pairs(ascii: [u8; 8]) -> Option<[u8; 4]> {
@@ -163,7 +172,7 @@ fn spread_pairs(ascii: u64) -> Option<u64> {
 }
 
 /// The eight bytes at `start` as a number that orders as they do. Missing bytes are zero.
-#[inline]
+#[inline(always)]
 pub fn word_at(bytes: &[u8], start: usize) -> u64 {
     let rest = bytes.get(start..).unwrap_or_default();
     match rest.first_chunk() {

@@ -25,7 +25,9 @@ pub use fields::Fields;
 #[doc(hidden)]
 pub use hasher::COMPRESS_EACH;
 pub use key::{Key, key_order};
-pub use lanes::{append_start, common_prefix, contains, find_any, prefetch, prefetch_beyond, prefetch_room, word_at};
+pub use lanes::{
+    append_short, append_start, common_prefix, contains, find_any, prefetch, prefetch_beyond, prefetch_room, word_at,
+};
 pub use layout::{Layout, NULL_PARTITION, Partition, partition_pair, partition_pairs};
 pub use moment::{DateStyle, Moment, Spelled};
 pub use order::Rank;

@@ -1,6 +1,8 @@
 //! Writing a row's start, end and change code.
 
-use super::{ChangeCode, Coder, Fields, Moment, Schema};
+use super::{ChangeCode, Coder, Fields, Moment, Schema, append_start};
+
+const LONGEST_MOMENT: usize = 32;
 
 /// What to write into a row. Whatever is not given stays as the row has it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,7 +27,9 @@ pub struct Stamper<'s> {
 #[derive(Default)]
 struct Remembered {
     moment: Option<Moment>,
-    field: Vec<u8>,
+    /// The field, with zeros after it so that it can be copied as [`LONGEST_MOMENT`] bytes.
+    padded: Vec<u8>,
+    length: usize,
 }
 
 impl<'s> Stamper<'s> {
@@ -57,9 +61,9 @@ impl<'s> Stamper<'s> {
                 text.push(schema.dialect.delimiter);
             }
             if at == start_at {
-                text.extend_from_slice(start.spell(stamps.start, |moment| schema.start_field(moment)));
+                start.append(stamps.start, |moment| schema.start_field(moment), text);
             } else if at == end_at {
-                text.extend_from_slice(end.spell(stamps.end, |moment| schema.end_field(moment)));
+                end.append(stamps.end, |moment| schema.end_field(moment), text);
             } else if at == code_at {
                 coder.push(fields);
                 blanks.push(text.len());
@@ -108,11 +112,12 @@ impl Drop for Stamper<'_> {
 }
 
 impl Remembered {
-    #[inline]
-    fn spell(&mut self, moment: Option<Moment>, spell: impl FnOnce(Moment) -> Vec<u8>) -> &[u8] {
+    #[inline(always)]
+    fn append(&mut self, moment: Option<Moment>, spell: impl FnOnce(Moment) -> Vec<u8>, out: &mut Vec<u8>) {
         if self.moment != moment {
-            *self = Self { moment, field: moment.map(spell).unwrap_or_default() };
+            let field = moment.map(spell).unwrap_or_default();
+            *self = Self { moment, length: field.len(), padded: [&field[..], &[0; LONGEST_MOMENT]].concat() };
         }
-        &self.field
+        append_start::<LONGEST_MOMENT>(&self.padded, self.length, out);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Held, Ranges, Record, Scratch, records, references};
+use super::{BLOCK_SIZE, Held, Ranges, Record, SMALL_BLOCK, Scratch, records, references};
 use crate::error::Result;
 use crate::model::{Row, append_start};
 
@@ -38,7 +38,8 @@ pub struct Pile {
 impl<'a> Dealer<'a> {
     pub(super) fn new(ranges: &'a Ranges, scratch: &'a Scratch, block_size: usize, refers: bool) -> Self {
         // References are small, and so are their blocks, of which every range leaves one partly empty.
-        let [references, copies] = [block_size / 4, block_size].map(|size| Piles::new(ranges, scratch, size));
+        let [references, copies] =
+            [block_size / (BLOCK_SIZE / SMALL_BLOCK), block_size].map(|size| Piles::new(ranges, scratch, size));
         Self { refers, references, copies }
     }
 

@@ -18,8 +18,10 @@ pub use scratch::{CacheClaim, Held, Scratch};
 pub use shuffle::{Loaded, Shuffle};
 pub use sorter::{FETCHED_AT_ONCE, Group, Groups, Sorted, Sorter};
 
-/// Rows are held in blocks of at most this size, so that one that is freed can serve as the next.
-pub const BLOCK_SIZE: usize = 64 << 10;
+/// Copies of rows are held in blocks of at most this size.
+const BLOCK_SIZE: usize = 64 << 10;
+/// References to rows, and edits, are held in blocks of one size, so that one that is freed can serve as the next.
+pub const SMALL_BLOCK: usize = BLOCK_SIZE / 4;
 
 /// One of several equal shares of some work.
 #[derive(Clone, Copy, Debug)]

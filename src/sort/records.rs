@@ -1,6 +1,6 @@
 //! Keyed rows packed one after another, in memory and in the journal's files.
 
-use crate::model::{prefetch_beyond, prefetch_room};
+use crate::model::{append_short, prefetch_beyond, prefetch_room};
 
 /// Key length (4 bytes), text length (4) and tag (8), little-endian. The key and the text follow.
 pub const HEADER: usize = 16;
@@ -25,10 +25,9 @@ impl Record<'_> {
 
     #[inline(always)]
     pub(super) fn write(self, out: &mut Vec<u8>) {
-        out.reserve(self.size());
         let header = u128::from(self.tag) << 64 | (self.text.len() as u128) << 32 | self.key.len() as u128;
         out.extend_from_slice(&header.to_le_bytes());
-        out.extend_from_slice(self.key);
+        append_short(self.key, out);
         out.extend_from_slice(self.text);
     }
 }

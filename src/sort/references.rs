@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::{FileId, Place, Row};
+use crate::model::{FileId, Place, Row, append_short};
 
 /// The place (8 bytes), the row's length (2) and the key's (2), little-endian. The key follows.
 pub const HEADER: usize = 12;
@@ -17,7 +17,7 @@ pub fn can_refer(key: &[u8], row: Row<'_>) -> bool {
 pub fn write(key: &[u8], row: Row<'_>, out: &mut Vec<u8>) {
     let header = u128::from(row.place.to_bits()) | (row.text.len() as u128) << 64 | (key.len() as u128) << 80;
     out.extend_from_slice(&header.to_le_bytes()[..HEADER]);
-    out.extend_from_slice(key);
+    append_short(key, out);
 }
 
 /// Each row, with the span of `block` that is its key. No row's text is touched.

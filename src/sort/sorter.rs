@@ -13,6 +13,8 @@ const FEW: usize = 12;
 const MANY: usize = 256;
 /// Sorted rows lie all over memory. Asked for in one tight loop, their misses in cache and page table overlap.
 pub const FETCHED_AT_ONCE: usize = 128;
+/// Keys lie in the order in which they were added, so each is asked for this many groups before it is read.
+const KEYS_AHEAD: usize = 8;
 
 #[derive(Default)]
 pub struct Sorter<'a> {
@@ -183,6 +185,9 @@ impl<'s, 'a> Iterator for Groups<'s, 'a> {
         if start >= self.fetched {
             self.fetched = rows.len().min(start + FETCHED_AT_ONCE);
             fetch(&rows[start..self.fetched]);
+        }
+        if let Some((later, _)) = self.groups.as_slice().get(KEYS_AHEAD) {
+            prefetch(keys.get(later.start as usize..later.start as usize).unwrap_or_default());
         }
         Some(Group { key: &keys[key.start as usize..key.end as usize], rows: &rows[start..*end as usize] })
     }

@@ -6,15 +6,12 @@
 use super::{Sources, Table};
 use crate::error::Result;
 use crate::model::{Key, Moment, Place, Stamps};
-use crate::sort::{BLOCK_SIZE, Held, Record, Records, Scratch, read_records};
+use crate::sort::{Held, Record, Records, SMALL_BLOCK, Scratch, read_records};
 
-/// The tag of a row to add, and of the stamps for those that follow.
+/// The tag of a row to add, and of the stamps for those that follow. Any other tag is a row's place. With no text, that
+/// row is to be removed. With its length for text, it is to be added: from the table, if the length is negative.
 const ADD: u64 = u64::MAX;
 const STAMPS: u64 = u64::MAX - 1;
-/// One of these bits and a place are the tag of a row to add from there. The text is then the row's length.
-/// Any other tag is the place of a row to remove.
-const IN_SOURCES: u64 = 1 << 63;
-const IN_TABLE: u64 = 1 << 62;
 
 /// Where a row to add is until it is written.
 #[derive(Clone, Copy)]
@@ -82,26 +79,22 @@ impl BlockWriter {
             block.records.push(Record { key, text: &PackedStamps::pack(stamps), tag: STAMPS });
             block.stamps = Some(stamps);
         }
-        let tag = match kept {
-            Kept::Copied => None,
-            Kept::InSources(place) => Some(IN_SOURCES | place.to_bits()),
-            Kept::InTable(place) => Some(IN_TABLE | place.to_bits()),
+        let (place, length) = match (kept, i32::try_from(text.len())) {
+            (Kept::InSources(place), Ok(length)) => (place, length),
+            (Kept::InTable(place), Ok(length @ 1..)) => (place, -length),
+            _ => return block.records.push(Record { key, text, tag: ADD }),
         };
-        match tag.zip(u32::try_from(text.len()).ok()) {
-            Some((tag, length)) => {
-                block.records.push(Record { key, text: &length.to_le_bytes(), tag });
-                block.left_in_files += text.len();
-            }
-            None => block.records.push(Record { key, text, tag: ADD }),
-        }
+        block.records.push(Record { key, text: &length.to_le_bytes(), tag: place.to_bits() });
+        block.left_in_files += text.len();
     }
 
     #[inline(always)]
     fn block_for(&mut self, key: &[u8]) -> &mut Filling {
         // Room is left for the rest of this key's edits, so that a block seldom has to grow.
-        if self.open.records.size() > BLOCK_SIZE - BLOCK_SIZE / 16 && key_at(&self.open.records, self.open.last) != key
+        if self.open.records.size() > SMALL_BLOCK - SMALL_BLOCK / 16
+            && key_at(&self.open.records, self.open.last) != key
         {
-            let next = Filling { records: Records::with_capacity(BLOCK_SIZE), ..Filling::default() };
+            let next = Filling { records: Records::with_capacity(SMALL_BLOCK), ..Filling::default() };
             self.full.push(std::mem::replace(&mut self.open, next));
         }
         self.open.last = self.open.records.size();
@@ -119,31 +112,33 @@ impl BlockWriter {
     }
 }
 
-/// Each edit of a loaded block, with its key.
-#[inline]
-pub fn edits<'a>(
-    block: &'a [u8],
-    table: &'a Table,
-    sources: &'a Sources,
-) -> impl Iterator<Item = (&'a [u8], Edit<'a>)> {
-    let mut stamps = None;
-    read_records(block).filter_map(move |Record { key, text, tag }| match tag {
-        STAMPS => {
-            stamps = text.first_chunk().map(PackedStamps);
-            None
-        }
-        ADD => Some((key, Edit::Add(text, stamps?))),
-        IN_TABLE.. => {
-            let place = Place::from_bits(tag & !(IN_SOURCES | IN_TABLE));
-            let file = match tag & IN_SOURCES {
-                0 => table.text(place.file()).expect("the row was read from it"),
-                _ => sources.text(place.file()),
-            };
-            let length = u32::from_le_bytes(*text.first_chunk()?) as usize;
-            Some((key, Edit::Add(&file[place.offset()..][..length], stamps?)))
-        }
-        place => Some((key, Edit::Remove(Place::from_bits(place)))),
-    })
+/// The edits of a loaded block, with their keys.
+pub fn edits<'a>(block: &'a [u8], table: &'a Table, sources: &'a Sources) -> Vec<(&'a [u8], Edit<'a>)> {
+    const SHORT_EDIT: usize = 24;
+    let (mut edits, mut stamps) = (Vec::with_capacity(block.len() / SHORT_EDIT), None);
+    for Record { key, text, tag } in read_records(block) {
+        let place = Place::from_bits(tag);
+        let row = match (tag, text.first_chunk().map(|length| i32::from_le_bytes(*length))) {
+            (STAMPS, _) => {
+                stamps = text.first_chunk().map(PackedStamps);
+                continue;
+            }
+            (ADD, _) => text,
+            (_, Some(length)) => {
+                let file = match length {
+                    ..0 => table.text(place.file()).expect("the row was read from it"),
+                    _ => sources.text(place.file()),
+                };
+                &file[place.offset()..][..length.unsigned_abs() as usize]
+            }
+            (_, None) => {
+                edits.push((key, Edit::Remove(place)));
+                continue;
+            }
+        };
+        edits.push((key, Edit::Add(row, stamps.expect("a block's stamps come before its first row"))));
+    }
+    edits
 }
 
 fn key_at(records: &Records, offset: usize) -> &[u8] {

@@ -40,7 +40,9 @@ impl<'a> Cutter<'a> {
         let file_size = stage.table.sizes().file;
         let planned = (expected / file_size).max(1);
         let (share, open, finished) = (expected / planned, None, Vec::new());
-        let (stamper, piece) = (Stamper::new(stage.table.schema(), buffer), PIECE.min(file_size));
+        let piece = PIECE.min(file_size);
+        buffer.reserve(2 * piece.min(expected));
+        let stamper = Stamper::new(stage.table.schema(), buffer);
         Self { stamper, piece, files: Files { stage, directory, starts, planned, share, open, finished } }
     }
 

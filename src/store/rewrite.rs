@@ -125,6 +125,7 @@ impl<'a> Rewrite<'a> {
         for block in task.blocks {
             moved.extend(
                 edits(&block.records.load()?, self.table, self.sources)
+                    .iter()
                     .filter_map(|(_, edit)| Some((edit.removed()?, 0))),
             );
         }

@@ -11,7 +11,7 @@ use super::state::{FileRecord, sort_and_check_disjoint};
 use super::{Selection, SplitChain, Table};
 use crate::error::Result;
 use crate::format::Text;
-use crate::model::{FileId, Key, Moment, Place, Row, Schema, lines, next_line_start};
+use crate::model::{FileId, Key, Moment, Place, Row, Schema, append_short, lines, next_line_start};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::sort::{Bounds, Dealer, Part, Ranges, Shuffle, Sorted, Sorter};
@@ -214,7 +214,7 @@ impl<'t> Scan<'t> {
                 seeker.each_row_of(key, |offset, text| {
                     let row = Row { text, place: Place::new(id, offset) };
                     if is_wanted(&row) {
-                        sorter.push(row, |out| out.extend_from_slice(key));
+                        sorter.push(row, |out| append_short(key, out));
                     }
                 });
             }

@@ -52,13 +52,16 @@ pub fn splice(
     let expected = base.len().max(task.weight());
     let buffer = &mut Vec::new();
     let (schema, output) = (stage.table.schema(), Cutter::new(stage, task.directory, starts, expected, buffer));
-    let mut splicer = Splicer { base, copied: 0, output, undo: Script::with_capacity(base.len().min(task.weight())) };
+    // A row that is taken out is mostly replaced, and has its stamps besides. Room that stays unused costs nothing.
+    let undo = Script::with_capacity(base.len().min(2 * task.weight()));
+    let mut splicer = Splicer { base, copied: 0, output, undo };
     let (mut seeker, mut edited, mut removed) = (Seeker::new(schema, base), false, Vec::new());
     for block in task.blocks {
         let records = block.records.load()?;
-        let is_inside = task.bounds.contains(&block.first) && task.bounds.contains(&block.last);
-        let edits: Vec<_> =
-            edits(&records, stage.table, sources).filter(|(key, _)| is_inside || task.bounds.contains(key)).collect();
+        let mut edits = edits(&records, stage.table, sources);
+        if !task.bounds.contains(&block.first) || !task.bounds.contains(&block.last) {
+            edits.retain(|(key, _)| task.bounds.contains(key));
+        }
         let (mut unfetched, mut added) = (edits.iter().filter_map(|(_, edit)| edit.added()), 0);
         // Past the base's end, there is no place to look for.
         let is_appending = splicer.copied == base.len();

@@ -83,7 +83,7 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
                 self.leave_uncertain(meeting)?;
                 (said, events) = (Said::Nothing, Vec::new());
                 self.timeline.rewind(&self.chain.versions, Moment::OPEN);
-                let is_open = self.chain.valid_at(zip.date.end_of_day()).next().is_some();
+                let is_open = self.chain.valid_at(zip.end_of_day).next().is_some();
                 outcome = Outcome { was_open: is_open, is_open, ..Outcome::default() };
             }
         }
@@ -144,7 +144,7 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
     /// Whether the result is the same whatever another tool's later batches said without changing a row.
     fn is_certain(&self, events: &[Event<'a>]) -> bool {
         let (zip, schema) = (self.zip, self.schema);
-        let stored = self.chain.valid_at(zip.date.end_of_day()).next().map(|version| version.row.text);
+        let stored = self.chain.valid_at(zip.end_of_day).next().map(|version| version.row.text);
         let now = self.timeline.open().map(|draft| draft.text);
         let speaks = |event: &&Event<'_>| !matches!(event, Event::Batch { said: Said::Nothing, .. });
         zip.later.outside_until.is_none()

@@ -9,7 +9,7 @@ use crate::wording::quoted;
 impl Zip<'_> {
     /// Whether a version began or ended after the batch's day.
     pub(super) fn reaches_past(&self, version: &Version<'_>) -> bool {
-        version.start.max(if version.is_open() { version.start } else { version.end }) > self.date.end_of_day()
+        version.start.max(if version.is_open() { version.start } else { version.end }) > self.end_of_day
     }
 
     /// A batch in date order needs only a clear open version. One that rewrites history needs all of that sound.
