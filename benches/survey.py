@@ -62,6 +62,14 @@ def size_of(path: Path) -> int:
     return sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
 
 
+def evict(*paths: Path) -> None:
+    """Take the files below these paths out of the page cache."""
+    os.sync()
+    for file in (file for path in paths for file in path.rglob("*") if file.is_file()):
+        with file.open("rb") as opened:
+            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 class Survey:
     def __init__(self, folder: Path, binary: str, keys: int, runs: int) -> None:
         self.folder, self.binary, self.keys, self.runs = folder, binary, keys, runs
@@ -230,19 +238,19 @@ class Survey:
             free, limited = self.lalian(*args()), self.lalian(*args(), limit=(resource.RLIMIT_DATA, megabytes << 20))
             print(f"{name:20} {free:6.2f} s  {limited:6.2f} s in {megabytes} MB  {limited / free:4.2f}x", flush=True)
 
-    def scale_at(self, keys: int, megabytes: int) -> dict[str, float]:
+    def scale_at(self, keys: int, megabytes: int, is_cold: bool = False) -> dict[str, float]:
         """Each job runs once and in place, to need the least room."""
         limit, times = (resource.RLIMIT_DATA, megabytes << 20), {}
         table, extracts = self.loaded(BASE, keys)
         (extracts / "first.tsv").unlink()
         full = (extracts / "full.tsv", "--date", DAY_2, "--mode", "full")
-        os.sync()
+        evict(*[table, extracts] * is_cold)
         times["full merge"] = self.lalian("merge", table, *full, limit=limit)
         for path in (table, extracts):
             shutil.rmtree(path)
         year = self.year(keys)
         for name, command in (("check", "check"), ("compact", "compact"), ("check, compacted", "check")):
-            os.sync()
+            evict(*[year] * is_cold)
             times[name] = self.lalian(command, year, limit=limit)
         shutil.rmtree(year)
         return times
@@ -252,6 +260,14 @@ class Survey:
         tenth, whole = (self.scale_at(keys, megabytes) for keys in (self.keys // 10, self.keys))
         for name, seconds in whole.items():
             print(f"{name:20} {tenth[name]:6.2f} s  {seconds:6.2f} s  {seconds / tenth[name]:4.1f}x", flush=True)
+
+    def cold(self, megabytes: int) -> None:
+        """As `scale`, on a disk: each job starts with no file in the page cache. The tenth also runs cached."""
+        cached = self.scale_at(self.keys // 10, megabytes)
+        tenth, whole = (self.scale_at(keys, megabytes, is_cold=True) for keys in (self.keys // 10, self.keys))
+        for name, seconds in whole.items():
+            against = (f"{seconds / times[name]:4.1f}x of {times[name]:.2f} s" for times in (tenth, cached))
+            print(f"{name:20} {seconds:6.2f} s ", " cold, ".join(against), "cached", flush=True)
 
     def age(self) -> None:
         """A tenth of the keys after 1,000 daily merges, against the same rows freshly compacted. 256 open files."""
@@ -295,10 +311,11 @@ class Survey:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="+", choices=("shapes", "formats", "floor", "commands", "memory", "scale", "age"))
+    limited = ("memory", "scale", "cold")
+    parser.add_argument("sections", nargs="+", choices=("shapes", "formats", "floor", "commands", *limited, "age"))
     parser.add_argument("--lalian", default="target/release/lalian")
     parser.add_argument("--keys", type=int, default=10_000_000)
-    parser.add_argument("--megabytes", type=int, default=512, help="the limit of the memory and scale sections")
+    parser.add_argument("--megabytes", type=int, default=512, help=f"the limit in {limited}")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--dir", default="/dev/shm", help="where the files go; memory keeps disk noise out")
     args = parser.parse_args()
@@ -306,7 +323,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory(dir=args.dir) as folder:
             survey = Survey(Path(folder), args.lalian, args.keys, args.runs)
             print(f"== {section}", flush=True)
-            getattr(survey, section)(*[args.megabytes] * (section in ("memory", "scale")))
+            getattr(survey, section)(*[args.megabytes] * (section in limited))
 
 
 if __name__ == "__main__":

@@ -113,7 +113,7 @@ impl BlockWriter {
 }
 
 /// The edits of a loaded block, with their keys.
-pub fn edits<'a>(block: &'a [u8], table: &'a Table, sources: &'a Sources) -> Vec<(&'a [u8], Edit<'a>)> {
+pub fn edits<'a>(block: &'a [u8], table: &'a Table, sources: &'a Sources) -> Result<Vec<(&'a [u8], Edit<'a>)>> {
     const SHORT_EDIT: usize = 24;
     let (mut edits, mut stamps) = (Vec::with_capacity(block.len() / SHORT_EDIT), None);
     for Record { key, text, tag } in read_records(block) {
@@ -126,7 +126,7 @@ pub fn edits<'a>(block: &'a [u8], table: &'a Table, sources: &'a Sources) -> Vec
             (ADD, _) => text,
             (_, Some(length)) => {
                 let file = match length {
-                    ..0 => table.text(place.file()).expect("the row was read from it"),
+                    ..0 => table.text(place.file())?,
                     _ => sources.text(place.file()),
                 };
                 &file[place.offset()..][..length.unsigned_abs() as usize]
@@ -138,7 +138,7 @@ pub fn edits<'a>(block: &'a [u8], table: &'a Table, sources: &'a Sources) -> Vec
         };
         edits.push((key, Edit::Add(row, stamps.expect("a block's stamps come before its first row"))));
     }
-    edits
+    Ok(edits)
 }
 
 fn key_at(records: &Records, offset: usize) -> &[u8] {

@@ -124,7 +124,7 @@ impl<'a> Rewrite<'a> {
         let mut moved = HashMap::new();
         for block in task.blocks {
             moved.extend(
-                edits(&block.records.load()?, self.table, self.sources)
+                edits(&block.records.load()?, self.table, self.sources)?
                     .iter()
                     .filter_map(|(_, edit)| Some((edit.removed()?, 0))),
             );

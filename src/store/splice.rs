@@ -58,7 +58,7 @@ pub fn splice(
     let (mut seeker, mut edited, mut removed) = (Seeker::new(schema, base), false, Vec::new());
     for block in task.blocks {
         let records = block.records.load()?;
-        let mut edits = edits(&records, stage.table, sources);
+        let mut edits = edits(&records, stage.table, sources)?;
         if !task.bounds.contains(&block.first) || !task.bounds.contains(&block.last) {
             edits.retain(|(key, _)| task.bounds.contains(key));
         }
