@@ -16,7 +16,7 @@ use crate::error::{AtPath, Result};
 use crate::format;
 use crate::model::{FileFormat, Key, first_line, line_start};
 
-pub const PIECE: usize = 256 << 10;
+pub const PIECE: usize = 512 << 10;
 
 pub struct NewFile<'a> {
     stage: &'a Stage<'a>,
