@@ -35,6 +35,7 @@ def ends_frame(chunk: bytes) -> bool:
 class Explorer:
     def __init__(self, command: list[str]) -> None:
         self.screen = pyte.Screen(COLUMNS, ROWS)
+        self.unparsed: list[tuple[float, bytes]] = []
         self.stream = pyte.ByteStream(self.screen)
         self.sent = time.perf_counter()
         self.child, self.terminal = pty.fork()
@@ -50,11 +51,11 @@ class Explorer:
         return "\n".join("".join(self.screen.buffer[y][x].data for x in range(COLUMNS)) for y in range(ROWS))
 
     def listen(self, seconds: float) -> list[tuple[float, bytes]]:
-        """What arrives in that time, with the milliseconds since the last keys."""
+        """What arrives in that time, with when it did."""
         chunks, end = [], time.perf_counter() + seconds
         while select.select([self.terminal], [], [], max(0.0, end - time.perf_counter()))[0]:
             chunk = os.read(self.terminal, 1 << 16)
-            chunks.append(((time.perf_counter() - self.sent) * 1000, chunk))
+            chunks.append((time.perf_counter(), chunk))
             if time.perf_counter() > end:
                 break
         return chunks
@@ -62,11 +63,11 @@ class Explorer:
     def until(self, pattern: str, step: float = 0.4) -> float:
         """The milliseconds from the last keys until the screen matched."""
         while time.perf_counter() - self.sent < 60:
-            found = None
-            for arrived, chunk in self.listen(step):
+            found, chunks, self.unparsed = None, self.unparsed + self.listen(step), []
+            for arrived, chunk in chunks:
                 self.stream.feed(chunk)
                 if found is None and ends_frame(chunk) and re.search(pattern, self.text(), re.DOTALL):
-                    found = arrived
+                    found = (arrived - self.sent) * 1000
             if found is not None:
                 return found
         raise TimeoutError(f"{pattern}\n{self.text()}")
@@ -74,17 +75,17 @@ class Explorer:
     def key_latencies(self, count: int) -> list[float]:
         """Of moving down and up, each until the frame with the pointer in its new row."""
         latencies: list[float] = []
-        chunks: list[bytes] = []
         for index in range(count):
-            first = len(chunks)
+            seen = b""
             self.send("jk"[index % 2])
             while select.select([self.terminal], [], [], 5)[0]:
-                chunks.append(os.read(self.terminal, 1 << 16))
-                if ends_frame(chunks[-1]) and "▶".encode() in b"".join(chunks[first:]):
+                chunk = os.read(self.terminal, 1 << 16)
+                self.unparsed.append((time.perf_counter(), chunk))
+                seen += chunk
+                if ends_frame(chunk) and "▶".encode() in seen:
                     break
             latencies.append((time.perf_counter() - self.sent) * 1000)
-            chunks += [chunk for _, chunk in self.listen(0.015)]
-        self.stream.feed(b"".join(chunks))
+            self.unparsed += self.listen(0.015)
         return sorted(latencies)
 
 

@@ -82,6 +82,28 @@ pub fn key_order(a: &[u8], b: &[u8]) -> Ordering {
     word_at(a, 0).cmp(&word_at(b, 0)).then_with(|| if a.len() <= 8 { a.len().cmp(&b.len()) } else { a.cmp(b) })
 }
 
+/// Roughly where a key lies among those with its first `shared` bytes, as a share of all 64-bit numbers.
+#[inline(always)]
+pub fn key_position(key: &[u8], shared: usize) -> u64 {
+    if key.first() == Some(&TEXT) { text_position(key.get(shared..).unwrap_or_default()) } else { word_at(key, shared) }
+}
+
+/// Text uses few of a byte's values, so each byte gets only the bits that digits, hex or UTF-8 vary in.
+fn text_position(text: &[u8]) -> u64 {
+    let (mut position, mut bits_left) = (0, u64::BITS);
+    for &byte in text.iter().take(10) {
+        let (bits, rank) = match byte {
+            b'0'..=b'9' | 0xC0.. => (4, byte & 15),
+            b'A'..=b'Z' | b'a'..=b'z' => (4, ((byte & 31) + 9).min(15)),
+            0x80..0xC0 => (6, byte & 63),
+            _ => continue,
+        };
+        bits_left -= bits;
+        position |= u64::from(rank) << bits_left;
+    }
+    position
+}
+
 /// `None` unless all are digits. A number beyond 64 bits wraps round.
 #[inline(always)]
 fn read_digits(digits: &[u8]) -> Option<u64> {
@@ -202,6 +224,13 @@ mod tests {
         for number in (0..2000).map(|_| random.u64(..10_u64.pow(19)) >> random.u32(..64)) {
             assert_eq!(read_digits(number.to_string().as_bytes()), Some(number));
         }
+    }
+
+    #[test]
+    fn hex_and_chinese_keys_lie_as_far_apart_as_their_values() {
+        let position = |text| key_position(&Key::from_values([text]), 1);
+        assert_eq!(position("a0-00") - position("9f-ff"), position("a0-01") - position("a0-00"));
+        assert_eq!(position("\u{4e40}") - position("\u{4e3f}"), position("\u{4e41}") - position("\u{4e40}"));
     }
 
     #[test]

@@ -24,7 +24,7 @@ pub use dialect::{Dialect, Value};
 pub use fields::Fields;
 #[doc(hidden)]
 pub use hasher::COMPRESS_EACH;
-pub use key::{Key, key_order};
+pub use key::{Key, key_order, key_position};
 pub use lanes::{
     append_short, append_start, common_prefix, contains, find_any, prefetch, prefetch_beyond, prefetch_room, word_at,
 };

@@ -186,40 +186,51 @@ impl<'t> Scan<'t> {
         work: impl FnOnce(&Sorted<'_>) -> Result<T>,
     ) -> Result<T> {
         let (table, schema, bounds) = (self.table, self.table.schema(), self.ranges.bounds(range));
+        let files = || self.sorted.iter().filter(|(_, record)| bounds.overlaps(&record.first, &record.last));
         let (mut spans, mut expected) = (Vec::new(), only.map_or(0, <[_]>::len));
-        for &(id, record) in self.sorted.iter().filter(|(_, record)| bounds.overlaps(&record.first, &record.last)) {
-            let (text, mut span) = (table.text(id)?, 0..0);
-            if only.is_none() {
-                span = span_within(bounds, record, &mut Seeker::new(schema, text), text.len());
-                text.read_ahead(span.end..span.end + RANGES_AHEAD * span.len());
-                expected += span.len() * record.rows as usize / text.len().max(1) * 9 / 8;
-            }
-            spans.push((id, record, span));
+        for &(id, record) in files().filter(|_| only.is_none()) {
+            let text = table.text(id)?;
+            let span = span_within(bounds, record, &mut Seeker::new(schema, text), text.len());
+            text.read_ahead(span.end..span.end + RANGES_AHEAD * span.len());
+            expected += span.len() * record.rows as usize / text.len().max(1) * 9 / 8;
+            spans.push((id, span, self.started_by_in(record)));
         }
         let shuffled = self.shuffled.load(range)?;
         let mut sorter = Sorter::with_capacity(shuffled.rows + expected);
         shuffled.add_to(&mut sorter, |id| table.text(id).map_or(&[], |text| text));
-        for (id, record, span) in spans {
-            let started_by = if record.starts.latest <= self.started_by { Moment::OPEN } else { self.started_by };
-            let is_wanted = |row: &Row<'_>| has_started(schema, row.text, started_by);
-            for row in table.rows_in(id, span)?.filter(is_wanted) {
-                sorter.push(row, |key| schema.push_key_of(row.text, key));
-            }
-            let keys = only.unwrap_or_default();
-            let keys = &keys[keys.partition_point(|key| **key < *record.first)..];
-            let (keys, mut seeker) =
-                (&keys[..keys.partition_point(|key| **key <= *record.last)], Seeker::new(schema, table.text(id)?));
-            for (index, key) in keys.iter().enumerate() {
-                keys.get(index + FETCHED_AHEAD).inspect(|later| seeker.prefetch(later));
-                seeker.each_row_of(key, |offset, text| {
-                    let row = Row { text, place: Place::new(id, offset) };
-                    if is_wanted(&row) {
-                        sorter.push(row, |out| append_short(key, out));
-                    }
-                });
+        for (id, span, started_by) in spans {
+            for row in table.rows_in(id, span)? {
+                if has_started(schema, row.text, started_by) {
+                    sorter.push(row, |key| schema.push_key_of(row.text, key));
+                }
             }
         }
+        if let Some(keys) = only {
+            files().try_for_each(|&(id, record)| self.look_up(id, record, keys, &mut sorter))?;
+        }
         work(&sorter.sort())
+    }
+
+    /// Adds a sorted file's rows of these keys.
+    fn look_up<'a>(&'a self, id: FileId, record: &FileRecord, keys: &[&[u8]], sorter: &mut Sorter<'a>) -> Result<()> {
+        let (schema, started_by) = (self.table.schema(), self.started_by_in(record));
+        let keys = &keys[keys.partition_point(|key| **key < *record.first)..];
+        let keys = &keys[..keys.partition_point(|key| **key <= *record.last)];
+        let mut seeker = Seeker::new(schema, self.table.text(id)?);
+        for (index, key) in keys.iter().enumerate() {
+            keys.get(index + FETCHED_AHEAD).inspect(|later| seeker.prefetch(later));
+            seeker.each_row_of(key, |offset, text| {
+                if has_started(schema, text, started_by) {
+                    sorter.push(Row { text, place: Place::new(id, offset) }, |out| append_short(key, out));
+                }
+            });
+        }
+        Ok(())
+    }
+
+    /// [`Moment::OPEN`] where no row of the file needs the test.
+    fn started_by_in(&self, record: &FileRecord) -> Moment {
+        if record.starts.latest <= self.started_by { Moment::OPEN } else { self.started_by }
     }
 }
 

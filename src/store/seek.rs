@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::{Schema, common_prefix, find_any, key_order, line_start, prefetch, word_at};
+use crate::model::{Schema, common_prefix, find_any, key_order, key_position, line_start, prefetch};
 
 /// Probes that go by how far keys are apart. If the keys are uneven, halving takes over after these.
 const GUESSES: usize = 4;
@@ -73,7 +73,7 @@ impl<'a> Seeker<'a> {
     pub fn prefetch(&self, key: &[u8]) {
         let Probe { line, key: here } = &self.here;
         let shared = common_prefix(here, &self.last);
-        let words = [here, key, &self.last].map(|key| word_at(key, shared));
+        let words = [here, key, &self.last].map(|key| key_position(key, shared));
         let around = (line.start + share_of(self.text.len() - line.end, words)).saturating_sub(line.len());
         prefetch(self.text.get(around..around + 3 * line.len()).unwrap_or_default());
     }
@@ -98,7 +98,8 @@ impl<'a> Seeker<'a> {
             self.last.clone_from(&self.probed.key);
         }
         let shared = common_prefix(&self.here.key, &self.last);
-        let [mut low_word, wanted, mut high_word] = [&self.here.key, key, &self.last].map(|key| word_at(key, shared));
+        let [mut low_word, wanted, mut high_word] =
+            [&self.here.key, key, &self.last].map(|key| key_position(key, shared));
         let (mut low, mut high, row) = (self.here.line.end, size, self.here.line.len());
         // Until the key is passed, halving goes in strides that double, because the next key is mostly near.
         let (mut probes, mut stride) = (0, 0);
@@ -108,7 +109,7 @@ impl<'a> Seeker<'a> {
                 _ => stride.min((high - low) / 2),
             };
             self.probe((low + ahead).min(high - 1), low..high);
-            let word = word_at(&self.probed.key, shared);
+            let word = key_position(&self.probed.key, shared);
             if is_before(&self.probed.key) {
                 (low, low_word) = (self.probed.line.end, word);
             } else {
