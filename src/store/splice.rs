@@ -52,7 +52,7 @@ pub fn splice(
     let expected = base.len().max(task.weight());
     let buffer = &mut Vec::new();
     let (schema, output) = (stage.table.schema(), Cutter::new(stage, task.directory, starts, expected, buffer));
-    // A row that is taken out is mostly replaced, and has its stamps besides. Room that stays unused costs nothing.
+    // A row that is taken out is mostly replaced, and has its stamps besides.
     let undo = Script::with_capacity(base.len().min(2 * task.weight()));
     let mut splicer = Splicer { base, copied: 0, output, undo };
     let (mut seeker, mut edited, mut removed) = (Seeker::new(schema, base), false, Vec::new());
