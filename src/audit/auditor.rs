@@ -100,10 +100,9 @@ impl<'t> Auditor<'t> {
         chain.malformed.is_empty() && chain.versions.iter().all(is_next)
     }
 
-    /// The last columns are compared first: a key and its creation date lead, and seldom differ.
     #[inline]
     pub(super) fn are_equal(&self, a: &Fields<'_>, b: &Fields<'_>) -> bool {
-        self.values.iter().rev().all(|&at| self.schema.same_in(a, b, at))
+        self.schema.same_in_all(a, b, &self.values)
     }
 
     fn day(&self, moment: Moment) -> Day {

@@ -42,9 +42,10 @@ impl<'a> Fields<'a> {
         });
         self.near[count % NEAR] = (line.len() + 1) as u16;
         (self.line, self.count, self.near_count, self.has_escapes) = (line, count, count, false);
-        if has_escape_byte || count >= NEAR || line.len() >= usize::from(u16::MAX) {
+        let is_too_large = count >= NEAR || line.len() >= usize::from(u16::MAX);
+        if has_escape_byte || is_too_large {
             self.has_escapes = has_escape_byte && !escapes_only_nulls(line, dialect);
-            if self.has_escapes || count >= NEAR || line.len() >= usize::from(u16::MAX) {
+            if self.has_escapes || is_too_large {
                 self.far = far_starts(line, dialect, self.has_escapes, std::mem::take(&mut self.far));
                 (self.count, self.near[0], self.near_count) = (self.far.len() - 1, 0, 0);
             }

@@ -218,13 +218,13 @@ impl Schema {
 
     /// Whether no column that makes a version differs.
     pub fn same_values(&self, a: &[u8], b: &[u8]) -> bool {
-        self.with_fields(a, |a| self.with_fields(b, |b| self.same_fields(a, b)))
+        self.with_fields(a, |a| self.with_fields(b, |b| self.same_in_all(a, b, &self.compared)))
     }
 
-    /// As [`Schema::same_values`]. The last columns are compared first: a key and its creation date lead.
+    /// The last of the columns are compared first: a key and its creation date lead, and seldom differ.
     #[inline]
-    pub fn same_fields(&self, a: &Fields<'_>, b: &Fields<'_>) -> bool {
-        self.compared.iter().rev().all(|&at| self.same_in(a, b, at))
+    pub fn same_in_all(&self, a: &Fields<'_>, b: &Fields<'_>, columns: &[usize]) -> bool {
+        columns.iter().rev().all(|&at| self.same_in(a, b, at))
     }
 
     /// The data columns that differ, ignored ones included.

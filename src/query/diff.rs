@@ -38,7 +38,7 @@ pub fn diff(
             (Some(_), None) => DayEffect::Deleted,
             (Some(before), Some(after))
                 if before.row.place != after.row.place
-                    && !schema.same_fields(chain.fields_of(before), chain.fields_of(after)) =>
+                    && !schema.same_in_all(chain.fields_of(before), chain.fields_of(after), &schema.compared) =>
             {
                 DayEffect::Changed
             }
