@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::hash::Hasher;
 use std::path::Path;
 
-use memchr::memchr_iter;
 use twox_hash::XxHash3_64;
 
 use super::FileStamp;
@@ -52,7 +51,7 @@ impl<'a> NewFile<'a> {
         // Text that is a little over a piece is not worth a second write.
         for piece in text.chunks(text.len().div_ceil((text.len() / PIECE).max(1))) {
             self.hasher.write(piece);
-            self.rows += memchr_iter(b'\n', piece).count() as u64;
+            self.rows += bytecount::count(piece, b'\n') as u64;
             match &mut self.held {
                 Some(held) => held.extend_from_slice(piece),
                 None => self.stage.append(&self.staged, piece, self.size == 0)?,
