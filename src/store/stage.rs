@@ -74,11 +74,10 @@ impl<'a> Stage<'a> {
     }
 
     /// A large run's patches are written as they come, by whichever core fills a file.
-    pub fn add_patch(&self, directory: &str, from: Vec<Content>, to: Vec<Content>, mut script: Vec<u8>) -> Result<()> {
-        // Only its length is counted below, but its spare room counts against a limit on memory too.
-        script.shrink_to_fit();
+    pub fn add_patch(&self, directory: &str, from: Vec<Content>, to: Vec<Content>, script: Vec<u8>) -> Result<()> {
         let mut staged = self.staged();
-        staged.script_bytes += script.len();
+        // Spare room counts against a limit on memory too.
+        staged.script_bytes += script.capacity();
         staged.patches.push((Patch { directory: directory.into(), from, to, script_size: script.len() }, script));
         if staged.script_bytes < self.table.sizes().file / 2 {
             return Ok(());
