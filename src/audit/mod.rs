@@ -54,7 +54,7 @@ pub fn check(table: &Table, progress: &Progress, mut sink: impl FnMut(Problem) -
 impl Auditor<'_> {
     pub fn check_range(&self, sorted: &Sorted<'_>) -> (Vec<Problem>, Checked) {
         let mut problems = Vec::new();
-        self.each_suspect(sorted.groups(), |_, chain| problems.append(&mut self.examine(chain)));
+        self.each_suspect(sorted.groups(), |chain| problems.append(&mut self.examine(chain)));
         (problems, Checked { keys: sorted.groups().len() as u64, rows: sorted.rows().len() as u64 })
     }
 }

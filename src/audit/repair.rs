@@ -73,12 +73,15 @@ pub fn plan_repair_with(
         scan.read(range, only.as_deref(), |sorted| {
             let (mut edits, mut problems, mut count) = (Edits::new(table), Vec::new(), 0);
             let asked = sorted.groups().filter(|group| keys.is_empty() || keys.binary_search(&group.key).is_ok());
-            auditor.each_suspect(asked.inspect(|_| count += 1), |key, chain| {
+            auditor.each_suspect(asked.inspect(|_| count += 1), |chain| {
                 let mending = auditor.mend(chain, request);
                 if mending.problems.iter().any(|(_, is_mended)| *is_mended) {
-                    edits.replace_versions(key, &chain.versions, &mending.drafts);
                     let malformed = chain.malformed.iter().map(|malformed| malformed.row.place);
-                    malformed.filter(|at| request.drop.contains(at)).for_each(|at| edits.remove(key, at));
+                    let versions = chain.versions.iter().map(|version| version.row.place);
+                    edits.replace_rows(
+                        versions.chain(malformed.filter(|at| request.drop.contains(at))),
+                        &mending.drafts,
+                    );
                 }
                 problems.extend(mending.problems);
             });

@@ -27,11 +27,11 @@ struct Waiting<'a> {
 }
 
 impl Auditor<'_> {
-    /// Hands `visit` the key and the chain of each group that may have a problem, in order.
+    /// Hands `visit` the chain of each group that may have a problem, in order.
     pub(super) fn each_suspect<'a>(
         &self,
         groups: impl Iterator<Item = Group<'a, 'a>>,
-        mut visit: impl FnMut(&[u8], &Chain<'a>),
+        mut visit: impl FnMut(&Chain<'a>),
     ) {
         let (waiting, coded, text, chain) = Default::default();
         let mut screening = Screening { auditor: self, waiting, coder: Coder::new(self.schema), coded, text, chain };
@@ -40,7 +40,7 @@ impl Auditor<'_> {
                 screening.finish(&mut visit);
                 screening.chain.read(self.table, group.rows);
                 if !self.is_plainly_sound(&screening.chain) {
-                    visit(group.key, &screening.chain);
+                    visit(&screening.chain);
                 }
                 continue;
             }
@@ -71,7 +71,7 @@ impl<'a> Screening<'_, 'a> {
         waiting.push(Waiting { group, is_suspect: !is_linked });
     }
 
-    fn finish(&mut self, visit: &mut impl FnMut(&[u8], &Chain<'a>)) {
+    fn finish(&mut self, visit: &mut impl FnMut(&Chain<'a>)) {
         let Self { auditor: Auditor { table, schema, .. }, waiting, coder, coded, text, chain, .. } = self;
         let mut coded = coded.drain(..);
         coder.finish(|code| {
@@ -85,7 +85,7 @@ impl<'a> Screening<'_, 'a> {
         for Waiting { group, is_suspect } in waiting.drain(..) {
             if is_suspect || !are_all_utf8 && !group.rows.iter().all(|row| is_utf8(row.text)) {
                 chain.read(table, group.rows);
-                visit(group.key, chain);
+                visit(chain);
             }
         }
     }

@@ -102,7 +102,7 @@ impl Feed {
                 }
             }
         }
-        edits.replace_versions(meeting.key, &chain.versions, &timeline.drafts);
+        edits.replace_versions(&chain.versions, &timeline.drafts);
         undecided
     }
 

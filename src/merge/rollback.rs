@@ -45,7 +45,7 @@ pub fn plan_rollback(table: &Table, date: Moment, progress: &Progress) -> Result
                     feed.rebuild(table, &meeting, &chain, &mut timeline, &mut edits);
                 } else {
                     timeline.rewind(&chain.versions, cut);
-                    edits.replace_versions(meeting.key, &chain.versions, &timeline.drafts);
+                    edits.replace_versions(&chain.versions, &timeline.drafts);
                 }
                 let is_kept = |draft: &Draft<'_>| draft.origin.is_some_and(|origin| *draft == origin.into());
                 keys +=

@@ -3,15 +3,21 @@
 //! Rows are kept without their stamps, which are written only when the change is applied, and where the page cache
 //! allows they are left in their files. So a plan takes less memory than its batch, and a preview hashes nothing.
 
+use super::state::Starts;
 use super::{Sources, Table};
 use crate::error::Result;
-use crate::model::{Key, Moment, Place, Stamps};
-use crate::sort::{Held, Record, Records, SMALL_BLOCK, Scratch, read_records};
+use crate::model::{Key, Moment, Place, Stamps, prefetch_beyond};
+use crate::sort::{Bounds, Held, SMALL_BLOCK};
 
-/// The tag of a row to add, and of the stamps for those that follow. Any other tag is a row's place. With no text, that
-/// row is to be removed. With its length for text, it is to be added: from the table, if the length is negative.
-const ADD: u64 = u64::MAX;
-const STAMPS: u64 = u64::MAX - 1;
+/// An entry starts with a place (8 bytes), a length (4) and its kind (1), little-endian.
+const HEADER: usize = 13;
+// The kinds. The last two are followed by as many bytes as their length.
+const REMOVE: u8 = 0;
+const ADD_FROM_TABLE: u8 = 1;
+const ADD_FROM_SOURCES: u8 = 2;
+const ADD_COPY: u8 = 3;
+/// For the rows that follow.
+const STAMPS: u8 = 4;
 
 /// Where a row to add is until it is written.
 #[derive(Clone, Copy)]
@@ -21,13 +27,15 @@ pub enum Kept {
     InTable(Place),
 }
 
-/// Edits in key order. A key's edits are all in one block.
+/// Edits in key order. A key's are all in one block: its removals in file order, and then its additions.
 pub struct Block {
     pub first: Key,
     pub last: Key,
-    pub records: Held,
-    /// The size of the records, and of the rows that they left in files.
+    pub entries: Held,
+    /// The size of the entries, and of the rows that they left in files.
     pub weight: usize,
+    /// Of the rows that it adds.
+    pub starts: Starts,
 }
 
 #[derive(Clone, Copy)]
@@ -41,20 +49,39 @@ pub enum Edit<'a> {
 #[derive(Clone, Copy)]
 pub struct PackedStamps<'a>(&'a [u8; PackedStamps::SIZE]);
 
+/// The files that edits refer to. An edit has no key of its own, but that of its row.
+#[derive(Clone, Copy)]
+pub struct Origins<'a> {
+    pub table: &'a Table,
+    pub sources: &'a Sources,
+}
+
+enum Entry<'a> {
+    Remove(Place),
+    Add(&'a [u8]),
+    Stamps(PackedStamps<'a>),
+}
+
 #[derive(Default)]
 pub struct BlockWriter {
     full: Vec<Filling>,
     open: Filling,
+    /// The number of the last edit's key.
+    key: u64,
 }
 
-#[derive(Default)]
 struct Filling {
-    records: Records,
+    entries: Vec<u8>,
     /// The offset of the last edit.
     last: usize,
     left_in_files: usize,
+    starts: Starts,
     /// `None` at the start of a block, so that blocks can be joined.
     stamps: Option<Stamps>,
+}
+
+pub fn starts_of(blocks: &[Block]) -> Starts {
+    blocks.iter().fold(Starts::NONE, |starts, block| starts.join(block.starts))
 }
 
 impl Edit<'_> {
@@ -68,89 +95,135 @@ impl Edit<'_> {
 }
 
 impl BlockWriter {
-    pub fn remove(&mut self, key: &[u8], place: Place) {
-        self.block_for(key).records.push(Record { key, text: &[], tag: place.to_bits() });
+    /// Here and in [`BlockWriter::add`], `key` is a number that differs from that of the key before.
+    pub fn remove(&mut self, key: u64, place: Place) {
+        self.block_for(key).push(REMOVE, place, 0);
     }
 
+    /// `start` is the one that the row has once it is stamped.
     #[inline(always)]
-    pub fn add(&mut self, key: &[u8], text: &[u8], kept: Kept, stamps: Stamps) {
+    pub fn add(&mut self, key: u64, text: &[u8], kept: Kept, stamps: Stamps, start: Moment) {
         let block = self.block_for(key);
         if block.stamps != Some(stamps) {
-            block.records.push(Record { key, text: &PackedStamps::pack(stamps), tag: STAMPS });
+            block.push_bytes(STAMPS, &PackedStamps::pack(stamps));
             block.stamps = Some(stamps);
         }
-        let (place, length) = match (kept, i32::try_from(text.len())) {
-            (Kept::InSources(place), Ok(length)) => (place, length),
-            (Kept::InTable(place), Ok(length @ 1..)) => (place, -length),
-            _ => return block.records.push(Record { key, text, tag: ADD }),
+        block.starts = block.starts.with(Some(start));
+        let (kind, place) = match kept {
+            Kept::Copied => return block.push_bytes(ADD_COPY, text),
+            Kept::InSources(place) => (ADD_FROM_SOURCES, place),
+            Kept::InTable(place) => (ADD_FROM_TABLE, place),
         };
-        block.records.push(Record { key, text: &length.to_le_bytes(), tag: place.to_bits() });
+        block.push(kind, place, text.len());
         block.left_in_files += text.len();
     }
 
     #[inline(always)]
-    fn block_for(&mut self, key: &[u8]) -> &mut Filling {
+    fn block_for(&mut self, key: u64) -> &mut Filling {
         // Room is left for the rest of this key's edits, so that a block seldom has to grow.
-        if self.open.records.size() > SMALL_BLOCK - SMALL_BLOCK / 16
-            && key_at(&self.open.records, self.open.last) != key
-        {
-            let next = Filling { records: Records::with_capacity(SMALL_BLOCK), ..Filling::default() };
+        if std::mem::replace(&mut self.key, key) != key && self.open.entries.len() > SMALL_BLOCK - SMALL_BLOCK / 16 {
+            let next = Filling { entries: Vec::with_capacity(SMALL_BLOCK), ..Filling::default() };
             self.full.push(std::mem::replace(&mut self.open, next));
         }
-        self.open.last = self.open.records.size();
         &mut self.open
     }
 
-    pub fn finish(mut self, scratch: &Scratch) -> Result<Vec<Block>> {
+    pub fn finish(mut self, origins: Origins<'_>) -> Result<Vec<Block>> {
         self.full.push(self.open);
-        let hold = |Filling { records, last, left_in_files, .. }| {
-            let [first, last] = [0, last].map(|offset| Key::from(key_at(&records, offset)));
-            let weight = records.size() + left_in_files;
-            Ok(Block { first, last, weight, records: scratch.hold(records.into_bytes())? })
+        let hold = |Filling { entries, last, left_in_files, starts, .. }| {
+            let (first, last) = (origins.first_key(&entries)?, origins.first_key(&entries[last..])?);
+            let weight = entries.len() + left_in_files;
+            Ok(Block { first, last, weight, starts, entries: origins.table.scratch().hold(entries)? })
         };
         self.full.into_iter().map(hold).collect()
     }
 }
 
-/// The edits of a loaded block, with their keys.
-pub fn edits<'a>(block: &'a [u8], table: &'a Table, sources: &'a Sources) -> Result<Vec<(&'a [u8], Edit<'a>)>> {
-    const SHORT_EDIT: usize = 24;
-    let (mut edits, mut stamps) = (Vec::with_capacity(block.len() / SHORT_EDIT), None);
-    for Record { key, text, tag } in read_records(block) {
-        let place = Place::from_bits(tag);
-        let row = match (tag, text.first_chunk().map(|length| i32::from_le_bytes(*length))) {
-            (STAMPS, _) => {
-                stamps = text.first_chunk().map(PackedStamps);
-                continue;
-            }
-            (ADD, _) => text,
-            (_, Some(length)) => {
-                let file = match length {
-                    ..0 => table.text(place.file())?,
-                    _ => sources.text(place.file()),
-                };
-                &file[place.offset()..][..length.unsigned_abs() as usize]
-            }
-            (_, None) => {
-                edits.push((key, Edit::Remove(place)));
-                continue;
-            }
-        };
-        edits.push((key, Edit::Add(row, stamps.expect("a block's stamps come before its first row"))));
+impl Filling {
+    #[inline(always)]
+    fn push(&mut self, kind: u8, place: Place, length: usize) {
+        let header = u128::from(place.to_bits()) | u128::from(length as u32) << 64 | u128::from(kind) << 96;
+        self.last = self.entries.len();
+        self.entries.extend_from_slice(&header.to_le_bytes()[..HEADER]);
     }
-    Ok(edits)
+
+    #[inline]
+    fn push_bytes(&mut self, kind: u8, bytes: &[u8]) {
+        self.push(kind, Place::default(), bytes.len());
+        self.entries.extend_from_slice(bytes);
+    }
 }
 
-fn key_at(records: &Records, offset: usize) -> &[u8] {
-    read_records(&records.as_bytes()[offset..]).next().map_or(&[], |record| record.key)
+impl Default for Filling {
+    fn default() -> Self {
+        Self { entries: Vec::new(), last: 0, left_in_files: 0, starts: Starts::NONE, stamps: None }
+    }
+}
+
+impl<'a> Origins<'a> {
+    /// The edits of a block, loaded as `entries`, whose keys are within `bounds`.
+    pub fn edits(self, block: &Block, mut entries: &'a [u8], bounds: Bounds<'_>) -> Result<Vec<Edit<'a>>> {
+        let (mut edits, mut stamps) = (Vec::with_capacity(entries.len() / HEADER), None);
+        while let Some(entry) = self.take_entry(&mut entries)? {
+            match entry {
+                Entry::Remove(place) => edits.push(Edit::Remove(place)),
+                Entry::Add(row) => edits.push(Edit::Add(row, stamps.expect("stamps come before a block's first row"))),
+                Entry::Stamps(next) => stamps = Some(next),
+            }
+        }
+        let key_of = |edit: &Edit<'_>| match *edit {
+            Edit::Remove(place) => self.key_at(place),
+            Edit::Add(row, _) => self.table.schema().key_of(row),
+        };
+        if let Some(high) = bounds.high.filter(|high| **high <= *block.last) {
+            edits.truncate(edits.partition_point(|edit| *key_of(edit) < *high));
+        }
+        if let Some(low) = bounds.low.filter(|low| **low > *block.first) {
+            edits.drain(..edits.partition_point(|edit| *key_of(edit) < *low));
+        }
+        Ok(edits)
+    }
+
+    fn first_key(self, mut entries: &'a [u8]) -> Result<Key> {
+        Ok(match self.take_entry(&mut entries)? {
+            Some(Entry::Remove(place)) => self.key_at(place),
+            Some(Entry::Add(row)) => self.table.schema().key_of(row),
+            Some(Entry::Stamps(_)) => self.first_key(entries)?,
+            None => Key::default(),
+        })
+    }
+
+    fn key_at(self, place: Place) -> Key {
+        self.table.schema().key_of(self.table.row_at(place).text)
+    }
+
+    #[inline(always)]
+    fn take_entry(self, entries: &mut &'a [u8]) -> Result<Option<Entry<'a>>> {
+        let Some((header, rest)) = entries.split_first_chunk::<HEADER>() else { return Ok(None) };
+        prefetch_beyond(header);
+        let &[ref place @ .., a, b, c, d, kind] = header;
+        let (place, length) = (Place::from_bits(u64::from_le_bytes(*place)), u32::from_le_bytes([a, b, c, d]) as usize);
+        *entries = rest;
+        let row_in = |file: &'a [u8]| Some(Entry::Add(&file[place.offset()..][..length]));
+        Ok(match kind {
+            REMOVE => Some(Entry::Remove(place)),
+            ADD_FROM_TABLE => row_in(self.table.text(place.file())?),
+            ADD_FROM_SOURCES => row_in(self.sources.text(place.file())),
+            ADD_COPY => entries.split_off(..length).map(Entry::Add),
+            _ => entries.split_off(..length).and_then(<[u8]>::first_chunk).map(PackedStamps).map(Entry::Stamps),
+        })
+    }
 }
 
 impl PackedStamps<'_> {
     const SIZE: usize = 17;
 
-    fn pack(Stamps { start, end, recode }: Stamps) -> Vec<u8> {
-        let [start, end] = [start, end].map(|moment| moment.unwrap_or(Moment::EARLIEST).micros().to_le_bytes());
-        [&start[..], &end, &[recode.into()]].concat()
+    fn pack(Stamps { start, end, recode }: Stamps) -> [u8; PackedStamps::SIZE] {
+        let mut packed = [recode.into(); PackedStamps::SIZE];
+        for (word, moment) in packed.as_chunks_mut().0.iter_mut().zip([start, end]) {
+            *word = moment.unwrap_or(Moment::EARLIEST).micros().to_le_bytes();
+        }
+        packed
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use super::block::{Block, BlockWriter, Kept};
+use super::block::{Block, BlockWriter, Kept, Origins};
 use super::journal::Attachment;
 use super::{RunId, Sources, StagedPart, Table};
 use crate::error::Result;
@@ -37,6 +37,8 @@ pub struct Edits<'t> {
     by_end: BTreeMap<Moment, usize>,
     /// The entry of `by_end` that was used last.
     last_end: Option<(Moment, usize)>,
+    /// How many keys have had their turn.
+    keys: u64,
     rows_added: u64,
     rows_removed: u64,
     /// What a later backfill needs to know and the rows do not show. The store only keeps these.
@@ -63,33 +65,47 @@ impl<'t> Edits<'t> {
 
     /// With sources, rows are left in them and in the table's files. The change must be given the same ones.
     pub fn leaving_rows_in(sources: Option<&'t Sources>, table: &'t Table) -> Self {
-        let (directories, by_partition, by_end, last_end, rows_added, rows_removed, notes, set_aside) =
+        let (directories, by_partition, by_end, last_end, keys, rows_added, rows_removed, notes, set_aside) =
             Default::default();
-        Self { table, sources, directories, by_partition, by_end, last_end, rows_added, rows_removed, notes, set_aside }
+        Self {
+            table,
+            sources,
+            directories,
+            by_partition,
+            by_end,
+            last_end,
+            keys,
+            rows_added,
+            rows_removed,
+            notes,
+            set_aside,
+        }
     }
 
-    /// Removes the row at this place.
-    pub fn remove(&mut self, key: &[u8], place: Place) {
+    fn remove(&mut self, place: Place) {
         let directory = || self.table.partition_at(place).directory.clone();
         let partition = self.table.files()[place.file()].partition;
         let slot = *self.by_partition.entry(partition).or_insert_with(|| slot_for(&mut self.directories, directory()));
-        self.directories[slot].1.remove(key, place);
+        self.directories[slot].1.remove(self.keys, place);
         self.rows_removed += 1;
     }
 
-    /// Adds a row to the partition for `end`, after the key's other rows there.
+    /// Adds a row to the partition for its end, after the key's other rows there.
     #[inline(always)]
-    fn add(&mut self, key: &[u8], row: &[u8], stored_at: Option<Place>, end: Moment, stamps: Stamps) {
+    fn add(&mut self, &Draft { text, start, end, ref origin }: &Draft<'_>) {
         let slot = match self.last_end {
             Some((last, slot)) if last == end => slot,
             _ => self.slot_for_end(end),
         };
-        let kept = match (self.sources, stored_at) {
+        let kept = match (self.sources, origin) {
             (None, _) => Kept::Copied,
-            (Some(_), Some(place)) => Kept::InTable(place),
-            (Some(sources), None) => sources.place_of(row).map_or(Kept::Copied, Kept::InSources),
+            (Some(_), Some(old)) => Kept::InTable(old.row.place),
+            (Some(sources), None) => sources.place_of(text).map_or(Kept::Copied, Kept::InSources),
         };
-        self.directories[slot].1.add(key, row, kept, stamps);
+        let kept_start = origin.as_ref().filter(|old| old.start == start).map(|old| old.stored_start);
+        let new_end = origin.as_ref().is_none_or(|old| old.end != end).then_some(end);
+        let stamps = Stamps { start: kept_start.is_none().then_some(start), end: new_end, recode: origin.is_none() };
+        self.directories[slot].1.add(self.keys, text, kept, stamps, kept_start.unwrap_or(start));
         self.rows_added += 1;
     }
 
@@ -99,31 +115,28 @@ impl<'t> Edits<'t> {
         self.last_end.insert((end, slot)).1
     }
 
-    /// Turns a key's `stored` versions into `drafts`, touching only the rows that differ.
-    #[inline]
-    pub fn replace_versions(&mut self, key: &[u8], stored: &[Version<'_>], drafts: &[Draft<'_>]) {
-        let mut kept = SmallVec::<[Place; 8]>::new();
-        // Versions with one start and end are told apart by file order, so after one is added, the rest must be too.
-        for same_span in drafts.chunk_by(|a, b| (a.start, a.end) == (b.start, b.end)) {
-            let (mut last_kept, mut adding) = (None, false);
-            for &Draft { text, start, end, origin } in same_span {
-                let in_place =
-                    origin.filter(|old| (old.start, old.end) == (start, end) && Some(old.row.place) > last_kept);
-                if let Some(old) = in_place.filter(|_| !adding) {
-                    kept.push(old.row.place);
-                    last_kept = Some(old.row.place);
-                    continue;
-                }
-                adding = true;
-                let new_start = origin.is_none_or(|old| old.start != start).then_some(start);
-                let new_end = origin.is_none_or(|old| old.end != end).then_some(end);
-                let stamps = Stamps { start: new_start, end: new_end, recode: origin.is_none() };
-                self.add(key, text, origin.map(|old| old.row.place), end, stamps);
-            }
+    /// Turns the next key's `stored` versions into `drafts`, touching only the rows that differ.
+    #[inline(always)]
+    pub fn replace_versions(&mut self, stored: &[Version<'_>], drafts: &[Draft<'_>]) {
+        self.replace_rows(stored.iter().map(|version| version.row.place), drafts);
+    }
+
+    /// As [`Edits::replace_versions`], where some of the stored rows may be no versions.
+    #[inline(always)]
+    pub fn replace_rows(&mut self, stored: impl Iterator<Item = Place>, drafts: &[Draft<'_>]) {
+        self.keys += 1;
+        let (mut stored, spans) = (stored.peekable(), || drafts.chunk_by(|a, b| (a.start, a.end) == (b.start, b.end)));
+        if stored.peek().is_some() {
+            let mut kept: SmallVec<[Place; 4]> = spans().flat_map(places_kept).collect();
+            kept.sort_unstable();
+            let mut removed: SmallVec<[Place; 4]> = stored.filter(|place| kept.binary_search(place).is_err()).collect();
+            removed.sort_unstable();
+            removed.iter().for_each(|&place| self.remove(place));
         }
-        kept.sort_unstable();
-        for version in stored.iter().filter(|version| kept.binary_search(&version.row.place).is_err()) {
-            self.remove(key, version.row.place);
+        for same_span in spans() {
+            for draft in &same_span[places_kept(same_span).count()..] {
+                self.add(draft);
+            }
         }
     }
 
@@ -144,11 +157,22 @@ impl<'t> Edits<'t> {
             rows_removed: self.rows_removed,
             ..Change::default()
         };
+        let origins = Origins { table: self.table, sources: self.sources.unwrap_or(&change.sources) };
         for (directory, blocks) in self.directories {
-            change.partitions.insert(directory, blocks.finish(scratch)?);
+            change.partitions.insert(directory, blocks.finish(origins)?);
         }
         Ok(Sealed(change))
     }
+}
+
+/// Where the first of these drafts, which have one start and end, are already stored as they should be.
+/// Such versions are told apart by file order, so after one is added, the rest must be too.
+#[inline(always)]
+fn places_kept(same_span: &[Draft<'_>]) -> impl Iterator<Item = Place> {
+    same_span.iter().scan(None, |last_kept, draft| {
+        let old = draft.origin.as_ref().filter(|old| (old.start, old.end) == (draft.start, draft.end))?;
+        (last_kept.replace(old.row.place) < Some(old.row.place)).then_some(old.row.place)
+    })
 }
 
 fn slot_for(directories: &mut Vec<(String, BlockWriter)>, directory: String) -> usize {

@@ -18,7 +18,7 @@ pub struct Cutter<'a> {
 struct Files<'a> {
     stage: &'a Stage<'a>,
     directory: &'a str,
-    /// Of all rows so far, which is close enough for any one file.
+    /// Of all the rows, which is close enough for any one file.
     starts: Starts,
     /// Into how many files the lines are meant to go, and the size of each.
     planned: usize,
@@ -28,7 +28,7 @@ struct Files<'a> {
 }
 
 impl<'a> Cutter<'a> {
-    /// `starts` covers the lines that will be copied, and `expected` is roughly the size of all, or less.
+    /// `starts` covers all the lines, and `expected` is roughly the size of all, or less.
     /// `buffer` is empty.
     pub fn new(
         stage: &'a Stage<'a>,
@@ -60,8 +60,6 @@ impl<'a> Cutter<'a> {
     /// Takes a row with these stamps, and returns the size of its line.
     #[inline(always)]
     pub fn add(&mut self, row: &[u8], stamps: Stamps) -> Result<usize> {
-        let Files { stage, starts, .. } = &mut self.files;
-        *starts = starts.with(stamps.start.or_else(|| stage.table.schema().start_of(row)));
         let before = self.stamper.size();
         self.stamper.stamp(row, stamps);
         let size = self.stamper.size() - before + 1;

@@ -6,12 +6,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use rayon::prelude::*;
 
-use super::block::{Block, edits};
+use super::block::{Block, Origins};
 use super::patch::Content;
 use super::splice::{Task, splice, stage_whole};
 use super::stage::Stage;
 use super::state::{FileRecord, Starts, sort_and_check_disjoint};
-use super::{Change, Scan, Selection, Sharer, Sources, Table};
+use super::{Change, Scan, Selection, Sharer, Table};
 use crate::error::{Error, Result};
 use crate::format::digest;
 use crate::model::{FileId, Place};
@@ -21,7 +21,7 @@ use crate::sort::{Bounds, Ranges};
 /// The work of applying a change, in pieces that need nothing from each other.
 pub struct Rewrite<'a> {
     table: &'a Table,
-    sources: &'a Sources,
+    origins: Origins<'a>,
     tasks: Vec<Task<'a>>,
     unsorted: Vec<(&'a str, Vec<FileId>, &'a [Block])>,
 }
@@ -56,7 +56,7 @@ impl<'a> Rewrite<'a> {
         }
         // The longest first, so that the cores finish together.
         tasks.sort_by_cached_key(|task| Reverse(task.effort()));
-        Self { table, sources: &change.sources, tasks, unsorted }
+        Self { table, origins: Origins { table, sources: &change.sources }, tasks, unsorted }
     }
 
     /// On partitions that are sorted.
@@ -112,7 +112,7 @@ impl<'a> Rewrite<'a> {
             let text = &self.table.text(id)?[..];
             Ok::<_, Error>((text, Content { digest: record.digest, size: text.len(), starts: record.starts }))
         };
-        if splice(stage, task, self.sources, task.file.map(with_content).transpose()?, Place::offset)? {
+        if splice(stage, task, self.origins, task.file.map(with_content).transpose()?, Place::offset)? {
             stage.staged().removals.extend(task.file.map(|(id, _)| id));
         }
         Ok(())
@@ -123,11 +123,9 @@ impl<'a> Rewrite<'a> {
         let task = Task { directory, file: None, blocks: blocks_within(blocks, bounds), bounds };
         let mut moved = HashMap::new();
         for block in task.blocks {
-            moved.extend(
-                edits(&block.records.load()?, self.table, self.sources)?
-                    .iter()
-                    .filter_map(|(_, edit)| Some((edit.removed()?, 0))),
-            );
+            let entries = block.entries.load()?;
+            let edits = self.origins.edits(block, &entries, bounds)?;
+            moved.extend(edits.iter().filter_map(|edit| Some((edit.removed()?, 0))));
         }
         let (mut text, mut starts) = (Vec::new(), Starts::NONE);
         scan.read(range, None, |sorted| {
@@ -142,7 +140,7 @@ impl<'a> Rewrite<'a> {
         })?;
         let base =
             || (!text.is_empty()).then(|| (&text[..], Content { digest: digest(&text), size: text.len(), starts }));
-        if task.blocks.is_empty() || !splice(stage, &task, self.sources, base(), |place| moved[&place])? {
+        if task.blocks.is_empty() || !splice(stage, &task, self.origins, base(), |place| moved[&place])? {
             stage_whole(stage, directory, &text, starts)?;
         }
         stage.staged().removals.extend(files.iter().filter(|_| range == 0));

@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::block::Block;
+use super::block::{Block, starts_of};
 use super::journal::Attachment;
 use super::stage::{Stage, Staged};
-use super::state::own_path;
+use super::state::{Starts, own_path};
 use super::{Change, RealDisk, StoredFile, Table};
 use crate::error::Result;
 use crate::model::Key;
@@ -34,6 +34,7 @@ struct SharedBlock {
     directory: String,
     first: Key,
     last: Key,
+    starts: Starts,
     span: std::ops::Range<usize>,
 }
 
@@ -57,12 +58,13 @@ impl<'t> Sharer<'t> {
         let (stage, mut blocks, mut parts, mut size) = (&self.0, Vec::new(), Vec::new(), 0);
         for (directory, edits) in ranges.iter().flat_map(|change| &change.partitions) {
             let (Some(first), Some(last), start) = (edits.first(), edits.last(), size) else { continue };
-            size += edits.iter().map(|block| block.records.size()).sum::<usize>();
-            parts.extend(edits.iter().map(|block| &block.records));
+            size += edits.iter().map(|block| block.entries.size()).sum::<usize>();
+            parts.extend(edits.iter().map(|block| &block.entries));
             blocks.push(SharedBlock {
                 directory: directory.clone(),
                 first: first.first.clone(),
                 last: last.last.clone(),
+                starts: starts_of(edits),
                 span: start..size,
             });
         }
@@ -99,9 +101,15 @@ impl Change {
         let (mut change, mut partitions) = (Self::default(), BTreeMap::<String, Vec<Block>>::new());
         for part in parts {
             let bytes = StoredFile::open(part.file.clone(), &own_path(table.root(), &part.file))?.bytes;
-            for SharedBlock { directory, first, last, span } in part.blocks.iter().cloned() {
-                let records = table.scratch().refer_to(bytes.clone(), span);
-                partitions.entry(directory).or_default().push(Block { first, last, weight: records.size(), records });
+            for SharedBlock { directory, first, last, starts, span } in part.blocks.iter().cloned() {
+                let entries = table.scratch().refer_to(bytes.clone(), span);
+                partitions.entry(directory).or_default().push(Block {
+                    first,
+                    last,
+                    weight: entries.size(),
+                    starts,
+                    entries,
+                });
             }
             change.shared_notes.extend(part.notes.clone());
             change.shared_set_aside.extend(part.set_aside.clone());

@@ -1,14 +1,13 @@
 //! Makes edits in sorted text. Spans between them are copied whole, and the result is cut into files.
 
-use super::Sources;
-use super::block::{Block, Edit, edits};
+use super::block::{Block, Edit, Origins, starts_of};
 use super::cutter::Cutter;
 use super::patch::{Content, Instruction, Script};
 use super::seek::Seeker;
 use super::stage::Stage;
 use super::state::{FileRecord, Starts};
-use crate::error::Result;
-use crate::model::{FileId, Place, Stamps, key_order, next_line_start, prefetch, prefetch_beyond};
+use crate::error::{Error, Result};
+use crate::model::{FileId, Place, Stamps, next_line_start, prefetch, prefetch_beyond};
 use crate::sort::{Bounds, FETCHED_AT_ONCE};
 
 /// Some edits, and the sorted file that they go into, if any.
@@ -42,12 +41,12 @@ pub fn stage_whole(stage: &Stage<'_>, directory: &str, text: &[u8], starts: Star
 pub fn splice(
     stage: &Stage<'_>,
     task: &Task<'_>,
-    sources: &Sources,
+    origins: Origins<'_>,
     base: Option<(&[u8], Content)>,
     offset_of: impl Fn(Place) -> usize,
 ) -> Result<bool> {
     let (base, before) = base.map_or((&[][..], None), |(text, content)| (text, Some(content)));
-    let starts = before.map_or(Starts::NONE, |content| content.starts);
+    let starts = before.map_or(Starts::NONE, |content| content.starts).join(starts_of(task.blocks));
     // Not their sum, because most edits replace a row.
     let expected = base.len().max(task.weight());
     let buffer = &mut Vec::new();
@@ -55,34 +54,27 @@ pub fn splice(
     // A row that is taken out is mostly replaced, and has its stamps besides.
     let undo = Script::with_capacity(base.len().min(2 * task.weight()));
     let mut splicer = Splicer { base, copied: 0, output, undo };
-    let (mut seeker, mut edited, mut removed) = (Seeker::new(schema, base), false, Vec::new());
+    let (mut seeker, mut edited, mut key) = (Seeker::new(schema, base), false, Vec::new());
     for block in task.blocks {
-        let records = block.records.load()?;
-        let mut edits = edits(&records, stage.table, sources)?;
-        if !task.bounds.contains(&block.first) || !task.bounds.contains(&block.last) {
-            edits.retain(|(key, _)| task.bounds.contains(key));
-        }
-        let (mut unfetched, mut added) = (edits.iter().filter_map(|(_, edit)| edit.added()), 0);
-        // Past the base's end, there is no place to look for.
-        let is_appending = splicer.copied == base.len();
-        for edits in edits.chunk_by(|a, b| is_appending || key_order(a.0, b.0).is_eq()) {
-            removed.clear();
-            removed.extend(edits.iter().filter_map(|(_, edit)| edit.removed()).map(&offset_of));
-            removed.sort_unstable();
-            for &offset in &removed {
-                splicer.remove_row(offset)?;
-                seeker.skip_to(splicer.copied);
-            }
-            if removed.len() < edits.len() {
-                splicer.copy_to(seeker.seek_past(edits[0].0))?;
-            }
-            for (_, edit) in edits {
-                if let Edit::Add(row, stamps) = *edit {
-                    if added % FETCHED_AT_ONCE == 0 {
-                        unfetched.by_ref().take(FETCHED_AT_ONCE).for_each(prefetch);
+        let entries = block.entries.load()?;
+        let edits = origins.edits(block, &entries, task.bounds)?;
+        for edits in edits.chunks(FETCHED_AT_ONCE) {
+            edits.iter().filter_map(Edit::added).for_each(prefetch);
+            for edit in edits {
+                match *edit {
+                    Edit::Remove(place) => {
+                        splicer.remove_row(offset_of(place))?;
+                        seeker.skip_to(splicer.copied);
                     }
-                    added += 1;
-                    splicer.add_row(row, stamps.unpack())?;
+                    Edit::Add(row, stamps) => {
+                        // Past the base's end, there is no place to look for.
+                        if splicer.copied < base.len() {
+                            key.clear();
+                            schema.push_key_of(row, &mut key);
+                            splicer.copy_to(seeker.seek_past(&key))?;
+                        }
+                        splicer.add_row(row, stamps.unpack())?;
+                    }
                 }
             }
         }
@@ -107,7 +99,9 @@ struct Splicer<'a> {
 impl Splicer<'_> {
     #[inline]
     fn copy_to(&mut self, offset: usize) -> Result<()> {
-        let span = &self.base[std::mem::replace(&mut self.copied, offset)..offset];
+        let Some(span) = self.base.get(std::mem::replace(&mut self.copied, offset)..offset) else {
+            return Err(Error::new("a file changed while its rows were being written").hint("run it again"));
+        };
         prefetch_beyond(span);
         self.undo.push(Instruction::Keep(span.len()));
         self.output.copy(span)

@@ -58,6 +58,10 @@ impl Starts {
     pub fn with(self, start: Option<Moment>) -> Self {
         Self { earliest: self.earliest.min(start), latest: self.latest.max(start.unwrap_or(Moment::OPEN)) }
     }
+
+    pub fn join(self, other: Self) -> Self {
+        Self { earliest: self.earliest.min(other.earliest), latest: self.latest.max(other.latest) }
+    }
 }
 
 /// Sorts files by their first keys, and says whether each ends before the next begins.

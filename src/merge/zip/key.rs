@@ -98,7 +98,7 @@ impl<'z, 'a> KeyMerger<'z, 'a> {
             if !events.is_empty() {
                 self.replay(meeting.key, events);
             }
-            self.edits.replace_versions(meeting.key, &self.chain.versions, &self.timeline.drafts);
+            self.edits.replace_versions(&self.chain.versions, &self.timeline.drafts);
         }
         Ok(())
     }
