@@ -148,6 +148,17 @@ pub fn append_short(bytes: &[u8], out: &mut Vec<u8>) {
     }
 }
 
+/// For bytes that mostly fit two words, as fields do. `memcmp` would read beyond them, where the cache has nothing.
+#[inline(always)]
+pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len()
+        && match a.len() {
+            ..=8 => word_at(a, 0) == word_at(b, 0),
+            9..=16 => (a.first_chunk::<8>(), a.last_chunk::<8>()) == (b.first_chunk(), b.last_chunk()),
+            _ => a == b,
+        }
+}
+
 /// Eight ASCII digits as four numbers of two digits each.
 #[inline(always)]
 pub fn digit_pairs(ascii: [u8; 8]) -> Option<[u8; 4]> {
@@ -192,4 +203,20 @@ pub fn word_at(bytes: &[u8], start: usize) -> u64 {
 pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     let words = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0).take_while(|(a, b)| a == b).count() * 8;
     words + a[words..].iter().zip(&b[words..]).take_while(|(a, b)| a == b).count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytes_differ_wherever_one_does_or_their_lengths_do() {
+        for length in 0..40 {
+            let zeros = vec![0; length];
+            assert!(same_bytes(&zeros, &zeros.clone()) && !same_bytes(&zeros, &vec![0; length + 1]));
+            assert!(
+                (0..length).all(|at| !same_bytes(&zeros, &Vec::from_iter((0..length).map(|it| u8::from(it == at)))))
+            );
+        }
+    }
 }

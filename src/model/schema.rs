@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Deref;
 
+use super::lanes::same_bytes;
 use super::{ColumnType, Definition, Fields, Key, Moment, Value};
 use crate::error::{Error, Result};
 use crate::wording::{counted, key_label};
@@ -201,7 +202,7 @@ impl Schema {
     #[inline(always)]
     pub fn same_in(&self, a: &Fields<'_>, b: &Fields<'_>, at: usize) -> bool {
         match (a.get(at), b.get(at)) {
-            (raw_a, raw_b) if raw_a == raw_b => true,
+            (Some(raw_a), Some(raw_b)) if same_bytes(raw_a, raw_b) => true,
             // Text with no escape has one spelling.
             (Some(_), Some(_)) if !(a.has_escapes() || b.has_escapes() || self.columns[at].kind.is_typed()) => false,
             _ => self.same_once_read(a, b, at),
