@@ -4,6 +4,7 @@ use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use crate::error::{AtPath, Result};
 
@@ -14,6 +15,8 @@ pub enum Step<'a> {
         path: &'a Path,
         bytes: &'a [u8],
         mode: Option<u32>,
+        /// Keeps the file open from one step to the next.
+        open: &'a OnceLock<File>,
     },
     /// Makes a file's bytes, or a directory's names, survive a power cut.
     Sync(&'a Path),
@@ -35,12 +38,11 @@ pub struct RealDisk;
 impl Disk for RealDisk {
     fn perform(&self, step: Step<'_>) -> io::Result<()> {
         match step {
-            Step::Append { path, bytes, mode } => {
-                let mut file = OpenOptions::new().append(true).create(true).mode(mode.unwrap_or(0o666)).open(path)?;
-                if let Some(mode) = mode {
-                    // The umask may have taken rights that the table's readers need. Some mounts have no modes.
-                    let _ = file.set_permissions(Permissions::from_mode(mode));
-                }
+            Step::Append { path, bytes, mode, open } => {
+                let mut file = match open.get() {
+                    Some(file) => file,
+                    None => open_to_append(path, mode).map(|file| open.get_or_init(|| file))?,
+                };
                 file.write_all(bytes)
             }
             Step::Sync(path) => File::open(path)?.sync_all(),
@@ -50,6 +52,15 @@ impl Disk for RealDisk {
             Step::RemoveDirectory(path) => fs::remove_dir(path),
         }
     }
+}
+
+fn open_to_append(path: &Path, mode: Option<u32>) -> io::Result<File> {
+    let file = OpenOptions::new().append(true).create(true).mode(mode.unwrap_or(0o666)).open(path)?;
+    if let Some(mode) = mode {
+        // The umask may have taken rights that the table's readers need. Some mounts have no modes.
+        let _ = file.set_permissions(Permissions::from_mode(mode));
+    }
+    Ok(file)
 }
 
 impl dyn Disk {

@@ -6,21 +6,21 @@ use std::path::Path;
 
 use twox_hash::XxHash3_64;
 
-use super::FileStamp;
 use super::intent::Addition;
 use super::patch::Content;
-use super::stage::Stage;
-use super::state::{FileRecord, Starts, own_path};
-use crate::error::{AtPath, Result};
+use super::stage::{Stage, StagedFile};
+use super::state::{FileRecord, Starts};
+use crate::error::Result;
 use crate::format;
 use crate::model::{FileFormat, Key, first_line, line_start};
 
-pub const PIECE: usize = 512 << 10;
+pub const PIECE: usize = 256 << 10;
 
 pub struct NewFile<'a> {
     stage: &'a Stage<'a>,
     /// Its name in `_lalian/`.
     staged: String,
+    file: StagedFile<'a>,
     /// All the text so far, where the format cannot take it in pieces.
     held: Option<Vec<u8>>,
     hasher: XxHash3_64,
@@ -33,10 +33,11 @@ pub struct NewFile<'a> {
 impl<'a> NewFile<'a> {
     /// Here and in [`NewFile::append`], `text` is one or more whole lines in key order.
     pub fn start(stage: &'a Stage<'a>, text: &[u8]) -> Result<Self> {
-        let schema = stage.table.schema();
+        let (schema, staged) = (stage.table.schema(), stage.next_name());
         let mut file = Self {
             stage,
-            staged: stage.next_name(),
+            file: stage.file(&staged),
+            staged,
             held: (!format::is_stored_as_it_is(text, schema)).then(Vec::new),
             hasher: XxHash3_64::new(),
             size: 0,
@@ -54,7 +55,7 @@ impl<'a> NewFile<'a> {
             self.rows += bytecount::count(piece, b'\n') as u64;
             match &mut self.held {
                 Some(held) => held.extend_from_slice(piece),
-                None => self.stage.append(&self.staged, piece, self.size == 0)?,
+                None => self.file.append(piece)?,
             }
             self.size += piece.len();
         }
@@ -69,21 +70,20 @@ impl<'a> NewFile<'a> {
 
     /// The file is named after its content, so a name never comes to mean other rows.
     pub fn finish(self, directory: &str, starts: Starts) -> Result<Content> {
-        let Self { stage, staged, held, hasher, size, rows, first, last } = self;
+        let Self { stage, staged, file, held, hasher, size, rows, first, last } = self;
         let (schema, digest) = (stage.table.schema(), hasher.finish());
         let mut ending = "";
         if let Some(text) = &held {
             let bytes: Cow<'_, [u8]>;
             (bytes, ending) = format::write_rows(text, schema)?;
-            stage.append(&staged, &bytes, true)?;
+            file.append(&bytes)?;
         }
         // Rows with no backslash do not show that their table has escapes, so the name says it.
         let escaped =
             if schema.format == FileFormat::Text && schema.dialect.escape.is_some() { "-escaped" } else { "" };
         let name = format!("part-{digest:016x}{escaped}{ending}");
         let path = Path::new(directory).join(name).to_string_lossy().into_owned();
-        let place = own_path(stage.table.root(), &staged);
-        let (stamp, key_signature) = (FileStamp::of(&place.metadata().at_path(&place)?), stage.key_signature);
+        let (stamp, key_signature) = (file.close()?, stage.key_signature);
         let record = FileRecord { path: path.clone(), stamp, digest, rows, first, last, starts, key_signature };
         stage.staged().additions.push((Addition { staged, path }, record));
         Ok(Content { digest, size, starts })

@@ -1,11 +1,12 @@
 //! A commit's new files, written where no reader sees them yet.
 
 use std::borrow::Cow;
+use std::fs::File;
 use std::hash::Hasher;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -15,8 +16,8 @@ use super::intent::Addition;
 use super::journal::Attachment;
 use super::patch::{Content, Patch};
 use super::state::{FileRecord, own_path};
-use super::{Disk, Step, Table};
-use crate::error::{Error, Result};
+use super::{Disk, FileStamp, Step, Table};
+use crate::error::{AtPath, Error, Result};
 use crate::model::FileId;
 use crate::progress::Progress;
 use crate::sort::Held;
@@ -34,6 +35,13 @@ pub struct Stage<'a> {
     mode: Option<u32>,
     next_name: AtomicUsize,
     staged: Mutex<Staged>,
+}
+
+/// A file in `_lalian/`, which its first bytes make.
+pub struct StagedFile<'a> {
+    stage: &'a Stage<'a>,
+    path: PathBuf,
+    open: OnceLock<File>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -122,19 +130,29 @@ impl<'a> Stage<'a> {
 
     /// Writes a file in `_lalian/`.
     pub fn write<'b>(&self, name: &str, parts: impl IntoIterator<Item = Result<Cow<'b, [u8]>>>) -> Result<PathBuf> {
-        for (index, part) in parts.into_iter().enumerate() {
-            self.append(name, &part?, index == 0)?;
-        }
-        Ok(own_path(self.table.root(), name))
+        let file = self.file(name);
+        parts.into_iter().try_for_each(|part| file.append(&part?))?;
+        Ok(file.path)
     }
 
-    pub fn append(&self, name: &str, bytes: &[u8], is_first: bool) -> Result<()> {
-        let path = own_path(self.table.root(), name);
-        self.disk.run(Step::Append { path: &path, bytes, mode: self.mode.filter(|_| is_first) })?;
-        if is_first {
-            self.staged().written.push(path);
+    pub fn file(&self, name: &str) -> StagedFile<'_> {
+        StagedFile { stage: self, path: own_path(self.table.root(), name), open: OnceLock::new() }
+    }
+}
+
+impl StagedFile<'_> {
+    pub fn append(&self, bytes: &[u8]) -> Result<()> {
+        let Self { stage, path, open } = self;
+        if open.get().is_none() {
+            stage.staged().written.push(path.clone());
         }
-        Ok(())
+        stage.disk.run(Step::Append { path, bytes, mode: stage.mode, open })
+    }
+
+    /// Taken once it is closed, because a network file system may only then give it its time.
+    pub fn close(self) -> Result<FileStamp> {
+        drop(self.open);
+        Ok(FileStamp::of(&self.path.metadata().at_path(&self.path)?))
     }
 }
 

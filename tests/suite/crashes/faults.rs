@@ -33,8 +33,8 @@ impl Disk for Failing {
         if number < self.at || number > self.at && !self.dies {
             return Unsynced.perform(step);
         }
-        if let (Step::Append { path, bytes, mode }, true) = (step, number == self.at) {
-            Unsynced.perform(Step::Append { path, bytes: &bytes[..bytes.len() / 2], mode })?;
+        if let (Step::Append { path, bytes, mode, open }, true) = (step, number == self.at) {
+            Unsynced.perform(Step::Append { path, bytes: &bytes[..bytes.len() / 2], mode, open })?;
         }
         Err(io::ErrorKind::StorageFull.into())
     }

@@ -48,7 +48,7 @@ fn replay(steps: &[Recorded], root: &Path, mut keeps: impl FnMut(usize) -> bool)
         let _ = match step {
             Recorded::Append(path, bytes) if name_survives(path) => {
                 let bytes = if is_synced(path) { &bytes[..] } else { &bytes[..bytes.len() / 2] };
-                Unsynced.perform(Step::Append { path: &root.join(path), bytes, mode: None })
+                Unsynced.perform(Step::Append { path: &root.join(path), bytes, mode: None, open: &Default::default() })
             }
             Recorded::Rename(from, to) if name_survives(to) => {
                 fs::rename(root.join(from), root.join(to)).or_else(|_| fs::remove_file(root.join(from)))
