@@ -25,7 +25,7 @@ use crate::error::{Error, Result};
 use crate::format::{BOM, SourceRecord, Text, read_content};
 use crate::model::{Column, Dialect, FileId, Key, Place, Row, Schema};
 use crate::progress::Progress;
-use crate::sort::{Dealer, Loaded, Part, Ranges, Scratch, Shuffle, Sorted, Sorter};
+use crate::sort::{Dealer, Loaded, Part, Ranges, Scratch, Shuffle, Sorted};
 use crate::store::{Location, SetAside, StoredFile};
 
 const LEAST_CHUNKS: usize = 256;
@@ -205,9 +205,7 @@ impl Extract {
 
     /// One range of the rows that [`Extract::deal`] dealt.
     pub fn sort<'a>(&'a self, loaded: &'a Loaded) -> Sorted<'a> {
-        let mut sorter = Sorter::with_capacity(loaded.rows);
-        loaded.add_to(&mut sorter, |file| &self.files[file].text);
-        sorter.sort()
+        loaded.sorter(0, |file| &self.files[file].text).sort()
     }
 
     fn skip(&self, place: Place, raw: &[u8], bad: BadRow) -> Result<Skipped> {

@@ -121,9 +121,13 @@ impl Loaded {
         self.copies
     }
 
-    /// `text_of` gives the text of a file that rows were dealt from.
+    /// A sorter that has these rows, and room for `more`. `text_of` gives the text of a file that rows were dealt from.
     #[inline]
-    pub fn add_to<'a>(&'a self, sorter: &mut Sorter<'a>, text_of: impl Fn(FileId) -> &'a [u8]) {
+    pub fn sorter<'a>(&'a self, more: usize, text_of: impl Fn(FileId) -> &'a [u8]) -> Sorter<'a> {
+        const SHORT_KEY: usize = 8;
+        let referring: usize = self.references.iter().map(Vec::len).sum();
+        let mut sorter =
+            Sorter::with_capacity(self.rows + more, referring.max(self.rows * SHORT_KEY) + more * SHORT_KEY);
         for block in &self.references {
             sorter.extend(block, references::read(block, &text_of));
         }
@@ -131,5 +135,6 @@ impl Loaded {
             let row = Row { text: record.text, place: Place::from_bits(record.tag) };
             sorter.push(row, |key| key.extend_from_slice(record.key));
         }
+        sorter
     }
 }

@@ -47,8 +47,9 @@ pub struct Group<'s, 'a> {
 }
 
 impl<'a> Sorter<'a> {
-    pub fn with_capacity(rows: usize) -> Self {
-        Self { rows: Vec::with_capacity(rows), keys: Vec::with_capacity(rows * 8), key_spans: Vec::with_capacity(rows) }
+    pub(super) fn with_capacity(rows: usize, key_bytes: usize) -> Self {
+        let (keys, key_spans) = (Vec::with_capacity(key_bytes + 8), Vec::with_capacity(rows));
+        Self { rows: Vec::with_capacity(rows), keys, key_spans }
     }
 
     /// Adds a row whose key `write_key` appends.

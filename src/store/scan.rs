@@ -16,8 +16,8 @@ use crate::parallel;
 use crate::progress::Progress;
 use crate::sort::{Bounds, Dealer, Part, Ranges, Shuffle, Sorted, Sorter};
 
-/// While one key is sought, the text of this later one is fetched.
-const FETCHED_AHEAD: usize = 2;
+/// Keys whose text is fetched together. The further ahead a guess is, the worse.
+const SOUGHT_AT_ONCE: usize = 16;
 /// How far the disk is asked to be ahead of the work.
 const CHUNKS_AHEAD: usize = 16;
 const RANGES_AHEAD: usize = 2;
@@ -196,8 +196,7 @@ impl<'t> Scan<'t> {
             spans.push((id, span, self.started_by_in(record)));
         }
         let shuffled = self.shuffled.load(range)?;
-        let mut sorter = Sorter::with_capacity(shuffled.rows + expected);
-        shuffled.add_to(&mut sorter, |id| table.text(id).map_or(&[], |text| text));
+        let mut sorter = shuffled.sorter(expected, |id| table.text(id).map_or(&[], |text| text));
         for (id, span, started_by) in spans {
             for row in table.rows_in(id, span)? {
                 if has_started(schema, row.text, started_by) {
@@ -217,13 +216,15 @@ impl<'t> Scan<'t> {
         let keys = &keys[keys.partition_point(|key| **key < *record.first)..];
         let keys = &keys[..keys.partition_point(|key| **key <= *record.last)];
         let mut seeker = Seeker::new(schema, self.table.text(id)?);
-        for (index, key) in keys.iter().enumerate() {
-            keys.get(index + FETCHED_AHEAD).inspect(|later| seeker.prefetch(later));
-            seeker.each_row_of(key, |offset, text| {
-                if has_started(schema, text, started_by) {
-                    sorter.push(Row { text, place: Place::new(id, offset) }, |out| append_short(key, out));
-                }
-            });
+        for keys in keys.chunks(SOUGHT_AT_ONCE) {
+            seeker.fetch(keys);
+            for key in keys {
+                seeker.each_row_of(key, |offset, text| {
+                    if has_started(schema, text, started_by) {
+                        sorter.push(Row { text, place: Place::new(id, offset) }, |out| append_short(key, out));
+                    }
+                });
+            }
         }
         Ok(())
     }

@@ -69,13 +69,31 @@ impl<'a> Seeker<'a> {
         self.position = offset;
     }
 
-    /// Says that this key is to be sought soon, so that the text where it may lie is on its way to the cache.
-    pub fn prefetch(&self, key: &[u8]) {
+    /// Says that these keys are to be sought next. The text where they may lie is read in one tight loop, in which
+    /// the misses overlap. A prefetch would be dropped wherever a page is not mapped yet.
+    pub fn fetch(&mut self, keys: &[&[u8]]) {
+        if !self.read_here() {
+            return;
+        }
+        let shared = self.read_last();
         let Probe { line, key: here } = &self.here;
-        let shared = common_prefix(here, &self.last);
-        let words = [here, key, &self.last].map(|key| key_position(key, shared));
-        let around = (line.start + share_of(self.text.len() - line.end, words)).saturating_sub(line.len());
-        prefetch(self.text.get(around..around + 3 * line.len()).unwrap_or_default());
+        let (low, high) = (key_position(here, shared), key_position(&self.last, shared));
+        for key in keys {
+            let guess = line.start + share_of(self.text.len() - line.end, [low, key_position(key, shared), high]);
+            let around = &self.text[guess.saturating_sub(line.len())..self.text.len().min(guess + 2 * line.len())];
+            std::hint::black_box(around.first().copied());
+            prefetch(around);
+        }
+    }
+
+    /// Makes `last` known, and returns how many bytes it shares with the key `here`.
+    #[inline(always)]
+    fn read_last(&mut self) -> usize {
+        if self.last.is_empty() {
+            self.probe(self.text.len() - 1, 0..self.text.len());
+            self.last.clone_from(&self.probed.key);
+        }
+        common_prefix(&self.here.key, &self.last)
     }
 
     /// Reads the line at `offset`, which is within the whole lines `within`.
@@ -93,13 +111,9 @@ impl<'a> Seeker<'a> {
         if !self.read_here() || !is_before(&self.here.key) {
             return self.position;
         }
-        if self.last.is_empty() {
-            self.probe(size - 1, 0..size);
-            self.last.clone_from(&self.probed.key);
-        }
-        let shared = common_prefix(&self.here.key, &self.last);
-        let [mut low_word, wanted, mut high_word] =
-            [&self.here.key, key, &self.last].map(|key| key_position(key, shared));
+        let shared = self.read_last();
+        let word_of = |key: &[u8]| key_position(key, shared);
+        let (mut low_word, wanted, mut high_word) = (word_of(&self.here.key), word_of(key), word_of(&self.last));
         let (mut low, mut high, row) = (self.here.line.end, size, self.here.line.len());
         // Until the key is passed, halving goes in strides that double, because the next key is mostly near.
         let (mut probes, mut stride) = (0, 0);
@@ -109,7 +123,7 @@ impl<'a> Seeker<'a> {
                 _ => stride.min((high - low) / 2),
             };
             self.probe((low + ahead).min(high - 1), low..high);
-            let word = key_position(&self.probed.key, shared);
+            let word = word_of(&self.probed.key);
             if is_before(&self.probed.key) {
                 (low, low_word) = (self.probed.line.end, word);
             } else {
