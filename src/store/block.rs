@@ -3,6 +3,8 @@
 //! Rows are kept without their stamps, which are written only when the change is applied, and where the page cache
 //! allows they are left in their files. So a plan takes less memory than its batch, and a preview hashes nothing.
 
+use serde::{Deserialize, Serialize};
+
 use super::state::Starts;
 use super::{Sources, Table};
 use crate::error::Result;
@@ -32,9 +34,14 @@ pub struct Block {
     pub first: Key,
     pub last: Key,
     pub entries: Held,
-    /// The size of the entries, and of the rows that they left in files.
-    pub weight: usize,
-    /// Of the rows that it adds.
+    pub added: Added,
+}
+
+/// What is known of the rows that some edits add, before they are stamped.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Added {
+    /// Roughly, and seldom too much.
+    pub size: usize,
     pub starts: Starts,
 }
 
@@ -74,14 +81,22 @@ struct Filling {
     entries: Vec<u8>,
     /// The offset of the last edit.
     last: usize,
-    left_in_files: usize,
-    starts: Starts,
+    added: Added,
     /// `None` at the start of a block, so that blocks can be joined.
     stamps: Option<Stamps>,
 }
 
-pub fn starts_of(blocks: &[Block]) -> Starts {
-    blocks.iter().fold(Starts::NONE, |starts, block| starts.join(block.starts))
+impl Added {
+    const NONE: Self = Self { size: 0, starts: Starts::NONE };
+
+    pub fn by(blocks: &[Block]) -> Self {
+        blocks.iter().fold(Self::NONE, |added, block| added.join(block.added))
+    }
+
+    #[inline(always)]
+    fn join(self, other: Self) -> Self {
+        Self { size: self.size + other.size, starts: self.starts.join(other.starts) }
+    }
 }
 
 impl Edit<'_> {
@@ -100,22 +115,19 @@ impl BlockWriter {
         self.block_for(key).push(REMOVE, place, 0);
     }
 
-    /// `start` is the one that the row has once it is stamped.
     #[inline(always)]
-    pub fn add(&mut self, key: u64, text: &[u8], kept: Kept, stamps: Stamps, start: Moment) {
+    pub fn add(&mut self, key: u64, text: &[u8], kept: Kept, stamps: Stamps, added: Added) {
         let block = self.block_for(key);
         if block.stamps != Some(stamps) {
             block.push_bytes(STAMPS, &PackedStamps::pack(stamps));
             block.stamps = Some(stamps);
         }
-        block.starts = block.starts.with(Some(start));
-        let (kind, place) = match kept {
-            Kept::Copied => return block.push_bytes(ADD_COPY, text),
-            Kept::InSources(place) => (ADD_FROM_SOURCES, place),
-            Kept::InTable(place) => (ADD_FROM_TABLE, place),
-        };
-        block.push(kind, place, text.len());
-        block.left_in_files += text.len();
+        block.added = block.added.join(added);
+        match kept {
+            Kept::Copied => block.push_bytes(ADD_COPY, text),
+            Kept::InSources(place) => block.push(ADD_FROM_SOURCES, place, text.len()),
+            Kept::InTable(place) => block.push(ADD_FROM_TABLE, place, text.len()),
+        }
     }
 
     #[inline(always)]
@@ -130,10 +142,9 @@ impl BlockWriter {
 
     pub fn finish(mut self, origins: Origins<'_>) -> Result<Vec<Block>> {
         self.full.push(self.open);
-        let hold = |Filling { entries, last, left_in_files, starts, .. }| {
+        let hold = |Filling { entries, last, added, .. }| {
             let (first, last) = (origins.first_key(&entries)?, origins.first_key(&entries[last..])?);
-            let weight = entries.len() + left_in_files;
-            Ok(Block { first, last, weight, starts, entries: origins.table.scratch().hold(entries)? })
+            Ok(Block { first, last, added, entries: origins.table.scratch().hold(entries)? })
         };
         self.full.into_iter().map(hold).collect()
     }
@@ -156,7 +167,7 @@ impl Filling {
 
 impl Default for Filling {
     fn default() -> Self {
-        Self { entries: Vec::new(), last: 0, left_in_files: 0, starts: Starts::NONE, stamps: None }
+        Self { entries: Vec::new(), last: 0, added: Added::NONE, stamps: None }
     }
 }
 

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use super::block::{Block, BlockWriter, Kept, Origins};
+use super::block::{Added, Block, BlockWriter, Kept, Origins};
 use super::journal::Attachment;
+use super::state::Starts;
 use super::{RunId, Sources, StagedPart, Table};
 use crate::error::Result;
 use crate::model::{Draft, Moment, Place, Stamps, Version};
@@ -105,7 +106,9 @@ impl<'t> Edits<'t> {
         let kept_start = origin.as_ref().filter(|old| old.start == start).map(|old| old.stored_start);
         let new_end = origin.as_ref().is_none_or(|old| old.end != end).then_some(end);
         let stamps = Stamps { start: kept_start.is_none().then_some(start), end: new_end, recode: origin.is_none() };
-        self.directories[slot].1.add(self.keys, text, kept, stamps, kept_start.unwrap_or(start));
+        let size = text.len() + if origin.is_none() { self.table.schema().least_stamps_size() } else { 0 };
+        let starts = Starts::NONE.with(kept_start.or(Some(start)));
+        self.directories[slot].1.add(self.keys, text, kept, stamps, Added { size, starts });
         self.rows_added += 1;
     }
 
@@ -127,9 +130,10 @@ impl<'t> Edits<'t> {
         self.keys += 1;
         let (mut stored, spans) = (stored.peekable(), || drafts.chunk_by(|a, b| (a.start, a.end) == (b.start, b.end)));
         if stored.peek().is_some() {
-            let mut kept: SmallVec<[Place; 4]> = spans().flat_map(places_kept).collect();
+            let (mut kept, mut removed) = (SmallVec::<[Place; 4]>::new(), SmallVec::<[Place; 4]>::new());
+            spans().flat_map(places_kept).for_each(|place| kept.push(place));
             kept.sort_unstable();
-            let mut removed: SmallVec<[Place; 4]> = stored.filter(|place| kept.binary_search(place).is_err()).collect();
+            stored.filter(|place| kept.binary_search(place).is_err()).for_each(|place| removed.push(place));
             removed.sort_unstable();
             removed.iter().for_each(|&place| self.remove(place));
         }

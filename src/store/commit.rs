@@ -124,8 +124,9 @@ impl Writer {
                 Some(parts) => parts.iter().flat_map(|part| stage.adopt(part)).collect(),
                 None => {
                     change.sources.check_unchanged()?;
-                    Rewrite::of(table, change).run(stage, progress)?;
-                    change.sources.check_unchanged()?;
+                    let rewritten = Rewrite::of(table, change).run(stage, progress);
+                    // A file that changed is the likelier cause of any other refusal too.
+                    change.sources.check_unchanged().and(rewritten)?;
                     stage.attach_patches()?
                 }
             };

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use rayon::prelude::*;
 
-use super::block::{Block, Origins};
+use super::block::{Added, Block, Origins};
 use super::patch::Content;
 use super::splice::{Task, splice, stage_whole};
 use super::stage::Stage;
@@ -89,9 +89,15 @@ impl<'a> Rewrite<'a> {
         let steps_of = |partition| self.selection(partition).size(table) / table.sizes().file + 1;
         let sorting_steps: usize = (0..self.unsorted.len()).map(steps_of).sum();
         progress.begin("writing", self.tasks.len() + sorting_steps);
-        // Bridged, so that each core takes the next task when it is free.
-        let edit = |task| self.edit(stage, task).and_then(|()| progress.step());
-        self.tasks.iter().par_bridge().try_for_each(edit)?;
+        rayon::scope(|when_idle| {
+            // Bridged, so that each core takes the next task when it is free.
+            self.tasks.iter().par_bridge().try_for_each(|task| {
+                self.edit(stage, task)?;
+                // Those that wait for the last task give back the pages of the files that are done.
+                task.file.inspect(|&(id, _)| when_idle.spawn(move |_| table.files()[id].stored.bytes.release_pages()));
+                progress.step()
+            })
+        })?;
         (0..self.unsorted.len()).into_par_iter().try_for_each(|partition| {
             let scan = Scan::by_ranges(table, &self.selection(partition), self.ranges(partition, &silent)?, &silent)?;
             (0..scan.ranges().count())
@@ -162,7 +168,7 @@ fn plan_tasks<'a>(
         let bounds = Bounds { low: first_of(index).filter(|_| index > 0), high: first_of(index + 1) };
         let blocks = blocks_within(blocks, bounds);
         let inside = file.map_or(0, |(_, record)| blocks.partition_point(|block| block.first <= record.last));
-        let size_beyond: usize = blocks[inside..].iter().map(|block| block.weight).sum();
+        let size_beyond = Added::by(&blocks[inside..]).size;
         let (inside, beyond) =
             blocks.split_at(if file.is_some() && size_beyond < file_size { blocks.len() } else { inside });
         if !inside.is_empty() {
@@ -170,7 +176,7 @@ fn plan_tasks<'a>(
         }
         let mut size = 0;
         let fills_a_file = |block: &Block| {
-            size += block.weight;
+            size += block.added.size;
             size >= file_size && std::mem::take(&mut size) > 0
         };
         tasks.extend(beyond.split_inclusive(fills_a_file).map(|blocks| Task { directory, file: None, blocks, bounds }));

@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::block::{Block, starts_of};
+use super::block::{Added, Block};
 use super::journal::Attachment;
 use super::stage::{Stage, Staged};
-use super::state::{Starts, own_path};
+use super::state::own_path;
 use super::{Change, RealDisk, StoredFile, Table};
 use crate::error::Result;
 use crate::model::Key;
@@ -34,7 +34,7 @@ struct SharedBlock {
     directory: String,
     first: Key,
     last: Key,
-    starts: Starts,
+    added: Added,
     span: std::ops::Range<usize>,
 }
 
@@ -64,7 +64,7 @@ impl<'t> Sharer<'t> {
                 directory: directory.clone(),
                 first: first.first.clone(),
                 last: last.last.clone(),
-                starts: starts_of(edits),
+                added: Added::by(edits),
                 span: start..size,
             });
         }
@@ -101,15 +101,9 @@ impl Change {
         let (mut change, mut partitions) = (Self::default(), BTreeMap::<String, Vec<Block>>::new());
         for part in parts {
             let bytes = StoredFile::open(part.file.clone(), &own_path(table.root(), &part.file))?.bytes;
-            for SharedBlock { directory, first, last, starts, span } in part.blocks.iter().cloned() {
+            for SharedBlock { directory, first, last, added, span } in part.blocks.iter().cloned() {
                 let entries = table.scratch().refer_to(bytes.clone(), span);
-                partitions.entry(directory).or_default().push(Block {
-                    first,
-                    last,
-                    weight: entries.size(),
-                    starts,
-                    entries,
-                });
+                partitions.entry(directory).or_default().push(Block { first, last, added, entries });
             }
             change.shared_notes.extend(part.notes.clone());
             change.shared_set_aside.extend(part.set_aside.clone());

@@ -1,6 +1,6 @@
 //! Makes edits in sorted text. Spans between them are copied whole, and the result is cut into files.
 
-use super::block::{Block, Edit, Origins, starts_of};
+use super::block::{Added, Block, Edit, Origins};
 use super::cutter::Cutter;
 use super::patch::{Content, Instruction, Script};
 use super::seek::Seeker;
@@ -24,8 +24,9 @@ impl Task<'_> {
         self.file.map_or(0, |(_, record)| record.stamp.size as usize) + 3 * self.weight()
     }
 
+    /// Of the edits, and of the rows that they add.
     fn weight(&self) -> usize {
-        self.blocks.iter().map(|block| block.weight).sum()
+        self.blocks.iter().map(|block| block.entries.size() + block.added.size).sum()
     }
 }
 
@@ -46,13 +47,14 @@ pub fn splice(
     offset_of: impl Fn(Place) -> usize,
 ) -> Result<bool> {
     let (base, before) = base.map_or((&[][..], None), |(text, content)| (text, Some(content)));
-    let starts = before.map_or(Starts::NONE, |content| content.starts).join(starts_of(task.blocks));
+    let added = Added::by(task.blocks);
+    let starts = before.map_or(Starts::NONE, |content| content.starts).join(added.starts);
     // Not their sum, because most edits replace a row.
-    let expected = base.len().max(task.weight());
+    let expected = base.len().max(added.size);
     let buffer = &mut Vec::new();
     let (schema, output) = (stage.table.schema(), Cutter::new(stage, task.directory, starts, expected, buffer));
-    // A row that is taken out is mostly replaced, and has its stamps besides.
-    let undo = Script::with_capacity(base.len().min(2 * task.weight()));
+    // A row that is taken out is mostly replaced.
+    let undo = Script::with_capacity(base.len().min(task.weight()));
     let mut splicer = Splicer { base, copied: 0, output, undo };
     let (mut seeker, mut edited, mut key) = (Seeker::new(schema, base), false, Vec::new());
     for block in task.blocks {

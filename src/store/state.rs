@@ -59,6 +59,7 @@ impl Starts {
         Self { earliest: self.earliest.min(start), latest: self.latest.max(start.unwrap_or(Moment::OPEN)) }
     }
 
+    #[inline]
     pub fn join(self, other: Self) -> Self {
         Self { earliest: self.earliest.min(other.earliest), latest: self.latest.max(other.latest) }
     }

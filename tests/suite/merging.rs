@@ -10,6 +10,7 @@ use std::sync::Arc;
 use lalian::extract::find_batches;
 use lalian::merge::{MergeOptions, Planned, plan, plan_with};
 use lalian::progress::Progress;
+use lalian::sort::Sizes;
 use lalian::store::{Disk, RealDisk, Step, Table, Writer};
 use serde_json::json;
 
@@ -315,16 +316,37 @@ fn an_extract_that_is_written_while_it_is_read_is_refused() {
     assert!(refusal.contains("2020-01-01.tsv") && refusal.contains("changed while it was being read"), "{refusal}");
 }
 
-/// Changes the extract as the first file is staged.
-struct Meddler(PathBuf);
+/// Writes these bytes over the start of the extract whenever a file is staged.
+struct Meddler(PathBuf, Vec<u8>);
 
 impl Disk for Meddler {
     fn perform(&self, step: Step<'_>) -> io::Result<()> {
         if matches!(step, Step::Append { .. }) {
-            File::options().append(true).open(&self.0)?.write_all(b"2\tb\n")?;
+            File::options().write(true).open(&self.0)?.write_all(&self.1)?;
         }
         RealDisk.perform(step)
     }
+}
+
+#[test]
+fn an_extract_whose_keys_change_while_its_rows_are_written_is_refused() {
+    let sandbox = table("--columns id,v");
+    // Large enough to be mapped, and not read.
+    let rows = |value: &str| (10_000..20_000).map(|key| format!("{key}\t{value}\n")).collect::<String>();
+    sandbox.write("2020-01-01.tsv", rows("a"));
+    sandbox.write("2020-01-02.tsv", rows("b"));
+    sandbox.ok("merge t 2020-01-01.tsv");
+    let (root, path, progress) = (sandbox.path("t"), sandbox.path("2020-01-02.tsv"), Progress::default());
+    let meddler = Arc::new(Meddler(path.clone(), b"99999\tb\n".repeat(10_001)));
+    let writer = Writer::lock_on(&root, "test", meddler).unwrap();
+    let table = Table::open(&root).unwrap().with_sizes(Sizes { file: 10_000, ..Sizes::default() });
+    let (batch, before) = (find_batches(&[path], None).unwrap().batches.remove(0), files_below(&root));
+    let Planned::Merge(plan) = plan(&table, &batch, &MergeOptions::default(), &progress).unwrap() else {
+        panic!("a repeat")
+    };
+    let refusal = plan.commit(&writer, &table, &progress).unwrap_err().to_string();
+    assert!(refusal.contains("2020-01-02.tsv") && refusal.contains("nothing was written"), "{refusal}");
+    assert_eq!(files_below(&root), before);
 }
 
 #[test]
@@ -333,7 +355,8 @@ fn an_extract_that_is_written_after_its_preview_is_refused() {
         let sandbox = table("--columns id,v");
         stage(&sandbox, 1, &["1 a"]);
         let (root, path, progress) = (sandbox.path("t"), sandbox.path("in/2020-01-01.tsv"), Progress::default());
-        let disk: Arc<dyn Disk> = if is_during_commit { Arc::new(Meddler(path.clone())) } else { Arc::new(RealDisk) };
+        let disk: Arc<dyn Disk> =
+            if is_during_commit { Arc::new(Meddler(path.clone(), b"1\ta\n2\tb\n".into())) } else { Arc::new(RealDisk) };
         let (writer, table) = (Writer::lock_on(&root, "test", disk).unwrap(), Table::open(&root).unwrap());
         let (batch, before) = (find_batches(&[path], None).unwrap().batches.remove(0), files_below(&root));
         let Planned::Merge(plan) = plan(&table, &batch, &MergeOptions::default(), &progress).unwrap() else {

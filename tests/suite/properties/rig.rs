@@ -159,6 +159,8 @@ impl Rig {
                 assert_ne!(schema.code_verifies(&fields), Some(false));
                 assert_eq!(version.start, version.stored_start);
                 assert_eq!(table.partition_at(version.row.place).directory, schema.directory_for(version.end));
+                let as_it_began = Selection::valid_at(&table, version.start);
+                assert!(as_it_began.files().contains(&version.row.place.file()), "its file's record hides it");
                 let value =
                     VALUES.iter().position(|value| Some(*value) == schema.text(&fields, 2).as_deref()).unwrap() as u8;
                 let seq =
