@@ -244,10 +244,8 @@ fn record_files(stage: &Stage<'_>, state: &mut State) -> Intent {
     let rewritten: HashSet<&str> = added_paths.iter().chain(&removed).map(|path| partition_of(path)).collect();
     let removals =
         staged.removals.par_iter().map(|&id| &files[id]).filter(|file| !added_paths.contains(&*file.stored.path));
-    let removals = removals.map(|file| Removal {
-        path: file.stored.path.clone(),
-        digest: file.record.is_none().then(|| Removal::digest_of(&file.stored.bytes)),
-    });
+    let removals =
+        removals.map(|file| Removal { path: file.stored.path.clone(), digest: file.foreign_digest().cloned() });
     let intent = Intent { additions, removals: removals.collect() };
 
     // A record that no longer holds stays as evidence of the loss, until its partition is written again.

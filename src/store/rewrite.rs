@@ -100,6 +100,8 @@ impl<'a> Rewrite<'a> {
         })?;
         (0..self.unsorted.len()).into_par_iter().try_for_each(|partition| {
             let scan = Scan::by_ranges(table, &self.selection(partition), self.ranges(partition, &silent)?, &silent)?;
+            // The commit asks for these when the files may have left the page cache.
+            self.unsorted[partition].1.par_iter().for_each(|&id| _ = table.files()[id].foreign_digest());
             (0..scan.ranges().count())
                 .into_par_iter()
                 .try_for_each(|range| self.sort(stage, partition, &scan, range).and_then(|()| progress.step()))

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
+use super::intent::Removal;
 use super::listing::partition_of;
 use super::state::{FileRecord, State};
 use super::{Snapshot, StoredFile};
@@ -35,6 +36,7 @@ pub struct DataFile {
     /// Present while the file is still what lalian wrote.
     pub(super) record: Option<FileRecord>,
     text: OnceLock<Result<Text>>,
+    stored_digest: OnceLock<String>,
 }
 
 /// Where a row is, for people.
@@ -70,7 +72,7 @@ impl Table {
                 partitions.push(schema.partition(directory));
                 partitions.len() - 1
             });
-            DataFile { stored, partition, record: None, text: OnceLock::new() }
+            DataFile { stored, partition, record: None, text: OnceLock::new(), stored_digest: OnceLock::new() }
         };
         let files = files.into_iter().map(into_data_file).collect();
         let sizes = Sizes::default();
@@ -263,6 +265,11 @@ impl Table {
 }
 
 impl DataFile {
+    /// What an intent to remove it knows it by, if another tool wrote it.
+    pub(super) fn foreign_digest(&self) -> Option<&String> {
+        self.record.is_none().then(|| self.stored_digest.get_or_init(|| Removal::digest_of(&self.stored.bytes)))
+    }
+
     /// Whether the file has rows that lalian did not write there.
     pub fn is_foreign(&self) -> bool {
         self.record.is_none() && self.stored.stamp.size > 0
