@@ -41,10 +41,12 @@ impl Bytes {
 
     /// Asks for a span to be read from the disk, and does not wait for that.
     pub fn read_ahead(&self, span: Range<usize>) {
-        if let Storage::Mapped(map) = &*self.0
-            && span.start < map.len()
-        {
-            let _ = map.advise_range(Advice::WillNeed, span.start, span.len().min(map.len() - span.start));
+        // Linux cuts a request to what the disk reads ahead, which is often no more than this.
+        const PIECE: usize = 128 << 10;
+        let Storage::Mapped(map) = &*self.0 else { return };
+        let end = span.end.min(map.len());
+        for start in (span.start..end).step_by(PIECE) {
+            let _ = map.advise_range(Advice::WillNeed, start, PIECE.min(end - start));
         }
     }
 

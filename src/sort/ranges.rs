@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Key, common_prefix, word_at};
+use crate::model::{Key, common_prefix, key_order, word_at};
 
 pub const SAMPLES_PER_RANGE: usize = 8;
 /// Each range costs every core a buffer while rows are dealt out.
@@ -78,15 +78,16 @@ impl Ranges {
 }
 
 impl Bounds<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn contains(&self, key: &[u8]) -> bool {
         self.overlaps(key, key)
     }
 
     /// Whether any key from `first` to `last` is inside.
-    #[inline]
+    #[inline(always)]
     pub fn overlaps(&self, first: &[u8], last: &[u8]) -> bool {
-        self.low.is_none_or(|low| low <= last) && self.high.is_none_or(|high| first < high)
+        self.low.is_none_or(|low| key_order(low, last).is_le())
+            && self.high.is_none_or(|high| key_order(first, high).is_lt())
     }
 }
 

@@ -89,6 +89,10 @@ impl Scratch {
         self.0.budget
     }
 
+    pub fn cache_left(&self) -> usize {
+        self.0.cache_left.load(Relaxed)
+    }
+
     /// `None` unless files of this size, beside those that are claimed, can be read in any order without the disk.
     pub fn claim_cache(&self, size: usize) -> Option<CacheClaim> {
         let claimed = self.0.cache_left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(size));

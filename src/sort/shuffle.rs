@@ -36,7 +36,7 @@ pub struct Loaded {
 }
 
 impl Shuffle {
-    /// Calls `read` for each of the `chunks` that `size` bytes of input make, on all cores.
+    /// Calls `read` for each of the `chunks`, on all cores. Rows are left in their files if `size` bytes can be cached.
     /// Of several errors, the earliest chunk's wins.
     pub fn new(
         ranges: &Ranges,

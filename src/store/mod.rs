@@ -18,6 +18,7 @@ mod new_file;
 mod outside;
 mod patch;
 mod rewrite;
+mod samples;
 mod scan;
 mod seek;
 mod selection;
@@ -30,6 +31,7 @@ mod stage;
 mod state;
 mod table;
 mod undo;
+mod windows;
 
 pub use change::{Change, Edits, Sealed, SetAside};
 pub use commit::{Committed, Writer};

@@ -6,12 +6,13 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::samples::sample_keys;
 use super::seek::Seeker;
 use super::state::{FileRecord, sort_and_check_disjoint};
+use super::windows::Windows;
 use super::{Selection, SplitChain, Table};
 use crate::error::Result;
-use crate::format::Text;
-use crate::model::{FileId, Key, Moment, Place, Row, Schema, append_short, lines, next_line_start};
+use crate::model::{FileId, Key, Moment, Place, Row, Schema, append_short, lines};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::sort::{Bounds, Dealer, Part, Ranges, Shuffle, Sorted, Sorter};
@@ -21,8 +22,6 @@ const SOUGHT_AT_ONCE: usize = 16;
 /// How far the disk is asked to be ahead of the work.
 const CHUNKS_AHEAD: usize = 16;
 const RANGES_AHEAD: usize = 2;
-/// Enough for the end of one row and the whole of the next, in most tables.
-const SAMPLED_BYTES: usize = 1 << 10;
 
 pub struct Scan<'t> {
     table: &'t Table,
@@ -30,6 +29,7 @@ pub struct Scan<'t> {
     ranges: Ranges,
     sorted: Vec<(FileId, &'t FileRecord)>,
     shuffled: Shuffle,
+    windows: Windows,
 }
 
 impl<'t> Scan<'t> {
@@ -40,8 +40,9 @@ impl<'t> Scan<'t> {
 
     /// A scan on this machine, by ranges that are already cut.
     pub fn by_ranges(table: &'t Table, selection: &Selection, ranges: Ranges, progress: &Progress) -> Result<Self> {
-        let shuffled = Self::deal(table, selection, &ranges, Part::WHOLE, progress)?;
-        Ok(Self::of(table, selection, ranges, shuffled))
+        let windows = Windows::of(table, selection.unsorted(table), &ranges)?;
+        let shuffled = Self::deal_within(table, &windows, selection.started_by, &ranges, Part::WHOLE, progress)?;
+        Ok(Self { windows, ..Self::of(table, selection, ranges, shuffled) })
     }
 
     /// The first step of a scan: ranges with a key sampled from every `chunk` bytes.
@@ -54,7 +55,8 @@ impl<'t> Scan<'t> {
         progress: &Progress,
     ) -> Result<Ranges> {
         let read = |&id: &FileId| progress.check().and_then(|()| table.text(id));
-        samples.extend(sample_keys(table, &selection.files.par_iter().map(read).collect::<Result<Vec<_>>>()?, chunk));
+        let texts = selection.files.par_iter().map(read).collect::<Result<Vec<_>>>()?;
+        samples.extend(sample_keys(table.schema(), &texts, chunk).into_iter().map(|(_, key)| key));
         Ok(Ranges::from_samples(samples))
     }
 
@@ -66,15 +68,14 @@ impl<'t> Scan<'t> {
         chunk: usize,
         progress: &Progress,
     ) -> Result<Ranges> {
-        let (record_of, mut unsorted) = (table.sorted_record(), selection.clone());
-        unsorted.files.retain(|&id| record_of(id).is_none());
+        let (record_of, unsorted) = (table.sorted_record(), Selection::of_files(selection.unsorted(table)));
         for record in selection.files.iter().filter_map(|&id| record_of(id)) {
             samples.extend(std::iter::repeat_n(record.first.clone(), record.stamp.size as usize / chunk));
         }
         Self::cut(table, &unsorted, samples, chunk, progress)
     }
 
-    /// The second step: deals out the rows of the unsorted files.
+    /// The second step: deals out copies of the rows of the unsorted files.
     pub fn deal(
         table: &Table,
         selection: &Selection,
@@ -82,21 +83,43 @@ impl<'t> Scan<'t> {
         part: Part,
         progress: &Progress,
     ) -> Result<Shuffle> {
-        let (record_of, mut chunks) = (table.sorted_record(), Vec::new());
-        for &id in selection.files.iter().filter(|&&id| record_of(id).is_none()) {
-            chunks.extend(table.text(id)?.chunks(table.sizes().chunk()).map(|chunk| (id, chunk)));
+        Self::deal_within(
+            table,
+            &Windows::closed(selection.unsorted(table)),
+            selection.started_by,
+            ranges,
+            part,
+            progress,
+        )
+    }
+
+    fn deal_within(
+        table: &Table,
+        windows: &Windows,
+        started_by: Moment,
+        ranges: &Ranges,
+        part: Part,
+        progress: &Progress,
+    ) -> Result<Shuffle> {
+        let mut chunks = Vec::new();
+        for window in &windows.files {
+            chunks.extend(table.text(window.file)?.chunks(table.sizes().chunk()).map(|chunk| (window, chunk)));
         }
         part.keep(&mut chunks);
         let deal = |index: usize, dealer: &mut Dealer<'_>| {
-            if let Some((id, later)) = chunks.get(index + CHUNKS_AHEAD) {
-                table.text(*id)?.read_ahead(later.span());
+            if let Some((window, later)) = chunks.get(index + CHUNKS_AHEAD) {
+                table.text(window.file)?.read_ahead(later.span());
             }
-            let (schema, mut key, (id, chunk)) = (table.schema(), Vec::new(), &chunks[index]);
-            for row in table.rows_in(*id, table.text(*id)?.lines_of(chunk))? {
-                if has_started(schema, row.text, selection.started_by) {
+            let (schema, mut key, (window, chunk)) = (table.schema(), Vec::new(), &chunks[index]);
+            let left_in_file = window.bounds(ranges);
+            for row in table.rows_in(window.file, table.text(window.file)?.lines_of(chunk))? {
+                if has_started(schema, row.text, started_by) {
                     key.clear();
                     schema.push_key_of(row.text, &mut key);
-                    dealer.deal(&key, row)?;
+                    match left_in_file.is_some_and(|bounds| bounds.contains(&key)) {
+                        true => dealer.deal(&key, row)?,
+                        false => dealer.deal_copy(&key, row)?,
+                    }
                 }
             }
             Ok(())
@@ -104,15 +127,14 @@ impl<'t> Scan<'t> {
         if !chunks.is_empty() {
             progress.begin("sorting", chunks.len());
         }
-        let size = chunks.iter().map(|(_, chunk)| chunk.span().len()).sum();
-        Shuffle::new(ranges, table.scratch(), size, chunks.len(), progress, deal)
+        Shuffle::new(ranges, table.scratch(), windows.size, chunks.len(), progress, deal)
     }
 
     /// The scan that those two steps make.
     pub fn of(table: &'t Table, selection: &Selection, ranges: Ranges, shuffled: Shuffle) -> Self {
         let record_of = table.sorted_record();
         let sorted = selection.files.iter().filter_map(|&id| Some((id, record_of(id)?))).collect();
-        Self { table, started_by: selection.started_by, ranges, sorted, shuffled }
+        Self { table, started_by: selection.started_by, ranges, sorted, shuffled, windows: Windows::default() }
     }
 
     pub fn shuffle(&self) -> &Shuffle {
@@ -195,6 +217,7 @@ impl<'t> Scan<'t> {
             expected += span.len() * record.rows as usize / text.len().max(1) * 9 / 8;
             spans.push((id, span, self.started_by_in(record)));
         }
+        self.windows.read_ahead(table, range);
         let shuffled = self.shuffled.load(range)?;
         let mut sorter = shuffled.sorter(expected, |id| table.text(id).map_or(&[], |text| text));
         for (id, span, started_by) in spans {
@@ -252,23 +275,4 @@ fn has_started(schema: &Schema, row: &[u8], moment: Moment) -> bool {
 fn span_within(bounds: Bounds<'_>, record: &FileRecord, seeker: &mut Seeker<'_>, size: usize) -> Range<usize> {
     let start = bounds.low.filter(|low| **low > *record.first).map_or(0, |low| seeker.seek(low));
     start..bounds.high.filter(|high| **high <= *record.last).map_or(size, |high| seeker.seek(high))
-}
-
-/// A key from every `chunk` bytes of all the texts together, so that small files have their say too.
-fn sample_keys(table: &Table, texts: &[&Text], chunk: usize) -> Vec<Key> {
-    let (mut points, mut next, mut random) = (Vec::new(), chunk / 2, fastrand::Rng::with_seed(0));
-    for text in texts {
-        while next < text.len() {
-            points.push((text, next));
-            // An even step could fall on the same spot of every file.
-            next += random.usize(chunk.div_ceil(2)..=chunk + chunk / 2);
-        }
-        next -= text.len();
-    }
-    let key_at = |&(text, offset): &(&&Text, usize)| {
-        lines(&text[next_line_start(text, offset)..]).next().map(|(_, row)| table.schema().key_of(row))
-    };
-    // Otherwise the kernel reads far beyond each of these, and so reads the whole table once for its samples.
-    points.par_iter().for_each(|&(text, offset)| text.read_ahead(offset..offset + SAMPLED_BYTES));
-    points.par_iter().filter_map(key_at).collect()
 }

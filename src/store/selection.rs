@@ -21,6 +21,12 @@ impl Selection {
         &self.files
     }
 
+    /// Those of its files that are not known to be in key order.
+    pub(super) fn unsorted(&self, table: &Table) -> Vec<FileId> {
+        let record_of = table.sorted_record();
+        self.files.iter().copied().filter(|&id| record_of(id).is_none()).collect()
+    }
+
     /// Of its files, as they are stored.
     pub fn size(&self, table: &Table) -> usize {
         self.files.iter().map(|&id| table.files()[id].stored.stamp.size as usize).sum()
