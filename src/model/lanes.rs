@@ -1,6 +1,6 @@
 //! Looking at several bytes at a time. Rows and fields are short, so these beat a call to memchr or to a parser.
 
-use branches::prefetch_read_data;
+use branches::{prefetch_read_data, prefetch_write_data};
 use wide::u8x16;
 
 const LANES: usize = 16;
@@ -38,10 +38,11 @@ pub fn prefetch_beyond(line: &[u8]) {
 }
 
 /// For a buffer that grows by little, among much other work. Writes finish in order, so one miss holds up all.
+/// Its lines are asked for as this core's own, since another may have read them last.
 #[inline(always)]
 pub fn prefetch_room(written: &[u8]) {
-    const AHEAD: usize = 192;
-    prefetch_read_data::<u8, 0>(written.as_ptr_range().end.wrapping_add(AHEAD));
+    const AHEAD: usize = 512;
+    prefetch_write_data::<u8, 0>(written.as_ptr_range().end.wrapping_add(AHEAD));
 }
 
 /// The position of the first byte that is one of `wanted`.
