@@ -4,7 +4,7 @@ use super::partitions::{Partitioning, style_of};
 use super::stamps::Survey;
 use super::{Ddl, LayoutKind, Options, names};
 use crate::error::{Error, Result};
-use crate::model::{Column, ColumnType, DateStyle, Definition, Dialect, Ends, FileFormat, Layout};
+use crate::model::{DateStyle, Definition, Dialect, Ends, FileFormat, Layout, is_timestamp};
 
 pub(super) fn open_marker(dates: DateStyle) -> String {
     let marker = match dates {
@@ -27,9 +27,6 @@ pub(super) fn definition(options: &Options, ddl: Option<&Ddl>, found: Partitioni
     let dates = match open.as_deref() {
         Some("99999999") => DateStyle::Compact,
         marker => marker.and_then(|marker| style_of(marker.as_bytes())).unwrap_or_default(),
-    };
-    let is_timestamp = |columns: &[Column], name: &str| {
-        names::find(columns, name).is_some_and(|at| columns[at].kind == ColumnType::Timestamp)
     };
     // A partition for each end suits dates, not times of day.
     let has_times = options.valid_from.as_ref().is_some_and(|name| is_timestamp(columns, name));

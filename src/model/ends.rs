@@ -5,17 +5,12 @@ use super::{Column, ColumnType, Definition, Ends, Moment, Spelled};
 impl Definition {
     /// Whether versions can start and end at a time of day.
     pub fn has_timestamps(&self) -> bool {
-        self.valid_from.is_some() || self.is_timestamp(&self.start)
-    }
-
-    fn is_timestamp(&self, name: &str) -> bool {
-        let is_it = |column: &Column| column.name.eq_ignore_ascii_case(name) && column.kind == ColumnType::Timestamp;
-        self.columns.iter().any(is_it)
+        self.valid_from.is_some() || is_timestamp(&self.columns, &self.start)
     }
 
     /// In a feed of timestamps, midnight is a time like any other, and is written as one.
     fn is_feed_of_timestamps(&self) -> bool {
-        self.valid_from.as_ref().is_some_and(|name| self.is_timestamp(name))
+        self.valid_from.as_ref().is_some_and(|name| is_timestamp(&self.columns, name))
     }
 
     /// The moment that a stored end means. NULL, empty, `infinity` and any day in 9999 are open, besides the table's marker.
@@ -43,13 +38,13 @@ impl Definition {
     pub(super) fn start_field(&self, start: Moment) -> Vec<u8> {
         let mut text = Vec::new();
         start.spell(self.dates, &mut text);
-        with_time(text, self.is_feed_of_timestamps() || self.is_timestamp(&self.start), b" 00:00:00")
+        with_time(text, self.is_feed_of_timestamps() || is_timestamp(&self.columns, &self.start), b" 00:00:00")
     }
 
     /// An end as a row's field.
     pub(super) fn end_field(&self, end: Moment) -> Vec<u8> {
         let Some(text) = self.end_text(end) else { return self.dialect.null.clone().into_bytes() };
-        let needs_time = self.is_timestamp(&self.end) || (self.is_feed_of_timestamps() && !end.is_open());
+        let needs_time = is_timestamp(&self.columns, &self.end) || (self.is_feed_of_timestamps() && !end.is_open());
         let is_end_of_day = self.ends == Ends::Inclusive && !end.is_open();
         with_time(text, needs_time, if is_end_of_day { b" 23:59:59" } else { b" 00:00:00" })
     }
@@ -87,4 +82,8 @@ impl Ends {
     pub fn written(self, end: Moment) -> Moment {
         if self == Self::Inclusive && !end.is_open() { end.just_before() } else { end }
     }
+}
+
+pub fn is_timestamp(columns: &[Column], name: &str) -> bool {
+    columns.iter().any(|column| column.name.eq_ignore_ascii_case(name) && column.kind == ColumnType::Timestamp)
 }

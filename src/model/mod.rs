@@ -21,6 +21,7 @@ pub use chain::{Chain, Draft, Flaw, Malformed, Version};
 pub use code::{ChangeCode, Coder};
 pub use definition::{Column, Definition, DeleteMarker, Ends, FileFormat, Lifecycle, Mode};
 pub use dialect::{Dialect, Value};
+pub use ends::is_timestamp;
 pub use fields::Fields;
 #[doc(hidden)]
 pub use hasher::COMPRESS_EACH;
