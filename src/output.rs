@@ -108,13 +108,15 @@ impl Encoder<'_> {
     /// this format needs no more than that.
     #[inline(always)]
     pub fn plain_row<'p>(&mut self, parts: impl Iterator<Item = Option<&'p [u8]>>) -> bool {
-        if self.encoding.format != Format::Tsv {
-            return false;
-        }
+        let needs_care = match self.encoding.format {
+            Format::Tsv => b'"',
+            Format::Stored => b'\\',
+            _ => return false,
+        };
         let start = self.out.len();
         prefetch_room(&self.out);
         for part in parts {
-            let Some(part) = part.filter(|part| !contains(part, b'"')) else {
+            let Some(part) = part.filter(|part| !contains(part, needs_care)) else {
                 self.out.truncate(start);
                 return false;
             };

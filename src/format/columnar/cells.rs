@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::exact::Exactness;
 use crate::error::{Error, Result};
-use crate::model::{Column, ColumnType, Dialect, Value, lines};
+use crate::model::{Column, ColumnType, Dialect, Fields, Value, lines};
 use crate::wording::{counted, quoted};
 
 const BOOLEANS: [&[u8]; 2] = [b"false", b"true"];
@@ -22,8 +22,6 @@ pub enum Storage {
 pub struct Block {
     pub columns: Vec<Cells>,
     pub rows: usize,
-    /// Of the lines that were added.
-    pub size: usize,
 }
 
 pub struct Cells {
@@ -50,16 +48,7 @@ impl Storage {
 
 impl Block {
     pub fn new(columns: &[Column]) -> Self {
-        Self { columns: columns.iter().map(Cells::new).collect(), rows: 0, size: 0 }
-    }
-
-    pub fn clear(&mut self) {
-        for cells in &mut self.columns {
-            cells.present.clear();
-            cells.numbers.clear();
-            cells.texts.clear();
-        }
-        (self.rows, self.size) = (0, 0);
+        Self { columns: columns.iter().map(Cells::new).collect(), rows: 0 }
     }
 
     /// Refuses a line, and says which, if a file could not hold its values.
@@ -69,14 +58,16 @@ impl Block {
         dialect: &Dialect,
         mut exactness: Option<&mut Exactness>,
     ) -> Result<(), (&'t [u8], Error)> {
-        let rows = memchr::memchr_iter(b'\n', text).count();
+        let rows = bytecount::count(text, b'\n');
         for cells in &mut self.columns {
             cells.present.reserve(rows);
             cells.numbers.reserve(rows);
         }
-        let (is_utf8, mut spelled) = (simdutf8::basic::from_utf8(text).is_ok(), Vec::new());
+        let (is_utf8, mut spelled, mut fields) =
+            (simdutf8::basic::from_utf8(text).is_ok(), Vec::new(), Fields::default());
+        let width = self.columns.len();
         for (_, line) in lines(text) {
-            let (fields, width) = (dialect.split(line), self.columns.len());
+            dialect.split_into(line, &mut fields);
             if fields.count() > width {
                 return Err((line, too_wide(fields.count(), width)));
             }
@@ -100,7 +91,6 @@ impl Block {
             }
             self.rows += 1;
         }
-        self.size += text.len();
         Ok(())
     }
 }
@@ -123,7 +113,7 @@ impl Cells {
     }
 
     /// `None` if it is no value of the column's type.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: Option<&[u8]>) -> Option<()> {
         let is_text = matches!(self.storage, Storage::Text | Storage::Binary);
         let value = value.filter(|text| is_text || !text.is_empty());

@@ -2,15 +2,18 @@
 
 mod cells;
 mod exact;
+mod export;
 mod orc_writer;
 mod parquet_writer;
 mod reader;
 mod source;
 mod spell;
 
+use std::iter::from_fn;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
-pub use parquet_writer::ParquetWriter;
+pub use export::ParquetWriter;
 
 use self::cells::{Block, Storage};
 use self::exact::Exactness;
@@ -20,6 +23,12 @@ use super::spool::Spool;
 use super::{Arrangement, Bytes, READER_THREAD, Text, damaged};
 use crate::error::{Error, Result};
 use crate::model::{Column, Dialect, FileFormat, Schema, lines};
+use crate::parallel;
+
+/// A large file's batches are decoded in turns and spelled side by side. Small files are read side by side as wholes.
+const BYTES_PER_WORKER: usize = 4 << 20;
+/// More would only wait for their turns.
+const MOST_WORKERS: usize = 4;
 
 /// The file's own columns, and its rows. Reading may stop once there are `wanted` bytes of them.
 pub fn read(
@@ -32,10 +41,16 @@ pub fn read(
     catching_panics(format, || {
         let source = Source::open(format, stored)?;
         let arrangement = arrange(&source.columns)?;
-        let (mut reader, mut spool) = (Reader::new(source, arrangement, dialect)?, Spool::new(stored.len()));
-        while spool.size() < wanted && reader.read_batch(&mut spool.buffer)? {
-            spool.drain()?;
-        }
+        let ((reader, mut batches), mut spool) = (Reader::new(source, arrangement, dialect)?, Spool::new(stored.len()));
+        let is_enough = AtomicBool::new(false);
+        let batches = from_fn(|| if is_enough.load(Relaxed) { None } else { batches.next() });
+        let workers = rayon::current_num_threads().min(MOST_WORKERS).min(stored.len().min(wanted) / BYTES_PER_WORKER);
+        let take = |lines: Vec<u8>| {
+            spool.buffer.extend_from_slice(&lines);
+            is_enough.store(spool.size() >= wanted, Relaxed);
+            spool.drain()
+        };
+        parallel::each_in_order(batches, workers, |batch| reader.lines(batch?), take)?;
         Ok((reader.columns, Text::of_rows(spool.finish()?, Vec::new())))
     })
 }
@@ -45,16 +60,15 @@ pub fn has_key(format: FileFormat, name: &str, stored: &Bytes, schema: &Schema, 
     catching_panics(format, || {
         let source = Source::open(format, stored)?;
         let arrangement = Arrangement::of(name, &source.columns, &schema.columns)?.only(&schema.key_at);
-        let (mut reader, mut text, mut found) = (Reader::new(source, arrangement, &schema.dialect)?, vec![], vec![]);
-        while reader.read_batch(&mut text)? {
-            for (_, line) in lines(&text) {
+        let ((reader, batches), mut found) = (Reader::new(source, arrangement, &schema.dialect)?, Vec::new());
+        for batch in batches {
+            for (_, line) in lines(&reader.lines(batch?)?) {
                 found.clear();
                 schema.push_key_of(line, &mut found);
                 if found == key {
                     return Ok(true);
                 }
             }
-            text.clear();
         }
         Ok(false)
     })

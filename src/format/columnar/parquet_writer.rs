@@ -4,77 +4,54 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use parquet::basic::{Compression, LogicalType, Repetition, TimeUnit, Type as Physical};
-use parquet::column::writer::ColumnWriter;
+use parquet::column::writer::{ColumnCloseResult, ColumnWriter, get_column_writer};
 use parquet::data_type::{ByteArray, Int96};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
-use parquet::file::properties::WriterProperties;
-use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::{ColumnPath, Type};
+use parquet::file::properties::{WriterProperties, WriterPropertiesPtr};
+use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::{ColumnDescPtr, ColumnPath, Type};
 
 use super::cells::{Block, Cells, Storage, is_noise};
 use super::exact::NOTE;
 use crate::error::{Error, Result};
-use crate::model::{Column, ColumnType, Dialect};
+use crate::model::{Column, ColumnType};
 
-/// An export starts a row group after this many bytes of lines.
-const ROW_GROUP: usize = 16 << 20;
 /// In bytes. A column with more distinct values, such as a key, gains little from a dictionary of them.
 const LARGEST_DICTIONARY: usize = 64 << 10;
 const NANOS_IN_DAY: i128 = 86_400_000_000_000;
 const JULIAN_DAY_OF_1970: i128 = 2_440_588;
 
-/// Writes an export as its rows come, in bounded memory.
-pub struct ParquetWriter<W: Write + Send> {
-    file: SerializedFileWriter<W>,
-    block: Block,
-    dialect: Dialect,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Readers {
+pub enum Readers {
     /// It knows timestamps only as `INT96`, and reads decimals only as bytes.
     Hive,
     Newer,
 }
 
-impl<W: Write + Send> ParquetWriter<W> {
-    /// A column of a nested type is written as its text.
-    pub fn new(out: W, columns: &[Column]) -> Result<Self> {
-        let block = Block::new(columns);
-        Ok(Self { file: start(out, &block, Readers::Newer, None)?, block, dialect: Dialect::escaped_tabs() })
-    }
-
-    /// Takes whole lines in [`Dialect::escaped_tabs`].
-    pub fn write(&mut self, lines: &[u8]) -> Result<()> {
-        let unfit = |(_, error): (_, Error)| error.hint("export the rows as text, with --format tsv");
-        self.block.add_lines(lines, &self.dialect, None).map_err(unfit)?;
-        if self.block.size >= ROW_GROUP {
-            write_group(&mut self.file, &self.block)?;
-            self.block.clear();
-        }
-        Ok(())
-    }
-
-    pub fn finish(mut self) -> Result<()> {
-        write_group(&mut self.file, &self.block)?;
-        self.file.finish()?;
-        Ok(self.file.inner_mut().flush()?)
-    }
+/// Encodes row groups for one file, on any thread.
+#[derive(Clone)]
+pub struct GroupEncoder {
+    columns: Vec<ColumnDescPtr>,
+    properties: WriterPropertiesPtr,
 }
 
+/// Each column's pages.
+pub struct RowGroup(Vec<(bytes::Bytes, ColumnCloseResult)>);
+
 pub fn write(block: &Block, note: Option<String>) -> Result<Vec<u8>> {
-    let mut file = start(Vec::new(), block, Readers::Hive, note)?;
-    write_group(&mut file, block)?;
+    let (mut file, encoder) = start(Vec::new(), block, Readers::Hive, note)?;
+    encoder.encode(block)?.append_to(&mut file)?;
     Ok(file.into_inner()?)
 }
 
-fn start<W: Write + Send>(
+/// For rows like those of `block`.
+pub fn start<W: Write + Send>(
     out: W,
     block: &Block,
     readers: Readers,
     note: Option<String>,
-) -> Result<SerializedFileWriter<W>> {
+) -> Result<(SerializedFileWriter<W>, GroupEncoder)> {
     let fields = block.columns.iter().map(|cells| type_of(cells, readers).map(Arc::new)).collect::<Result<_>>()?;
     let schema = Type::group_type_builder("hive_schema").with_fields(fields).build()?;
     let mut properties = WriterProperties::builder()
@@ -87,7 +64,41 @@ fn start<W: Write + Send>(
             .set_column_compression(path.clone(), Compression::UNCOMPRESSED)
             .set_column_dictionary_enabled(path, false);
     }
-    Ok(SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties.build()))?)
+    let file = SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties.build()))?;
+    let encoder = GroupEncoder { columns: file.schema_descr().columns().into(), properties: file.properties().clone() };
+    Ok((file, encoder))
+}
+
+impl GroupEncoder {
+    pub fn encode(&self, block: &Block) -> Result<RowGroup> {
+        let encode = |(column, cells): (&ColumnDescPtr, &Cells)| {
+            let mut pages = TrackedWrite::new(Vec::new());
+            let page_writer = Box::new(SerializedPageWriter::new(&mut pages));
+            let mut writer = get_column_writer(column.clone(), self.properties.clone(), page_writer);
+            write_column(&mut writer, cells)?;
+            let closed = writer.close()?;
+            Ok((pages.into_inner()?.into(), closed))
+        };
+        self.columns
+            .iter()
+            .zip(&block.columns)
+            .filter(|_| block.rows > 0)
+            .map(encode)
+            .collect::<Result<_>>()
+            .map(RowGroup)
+    }
+}
+
+impl RowGroup {
+    /// One with no rows is left out.
+    pub fn append_to<W: Write + Send>(self, file: &mut SerializedFileWriter<W>) -> Result<()> {
+        if !self.0.is_empty() {
+            let mut group = file.next_row_group()?;
+            self.0.into_iter().try_for_each(|(pages, closed)| group.append_column(&pages, closed))?;
+            group.close()?;
+        }
+        Ok(())
+    }
 }
 
 fn type_of(cells: &Cells, readers: Readers) -> Result<Type> {
@@ -119,20 +130,6 @@ fn type_of(cells: &Cells, readers: Readers) -> Result<Type> {
 /// The bytes that hold so many digits and a sign.
 fn decimal_length(precision: usize) -> usize {
     (10_u128.pow(precision as u32).ilog2() as usize + 2).div_ceil(8)
-}
-
-fn write_group<W: Write + Send>(file: &mut SerializedFileWriter<W>, block: &Block) -> Result<()> {
-    if block.rows == 0 {
-        return Ok(());
-    }
-    let mut group = file.next_row_group()?;
-    for cells in &block.columns {
-        let mut column = group.next_column()?.expect("the schema was made from these columns");
-        write_column(column.untyped(), cells)?;
-        column.close()?;
-    }
-    group.close()?;
-    Ok(())
 }
 
 fn write_column(writer: &mut ColumnWriter<'_>, cells: &Cells) -> Result<()> {

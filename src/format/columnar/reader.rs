@@ -1,7 +1,9 @@
 //! An ORC or Parquet file as lines, a batch of rows at a time.
 
+use arrow::array::ArrayRef;
+
 use super::exact::Exactness;
-use super::source::{Batches, Source};
+use super::source::Source;
 use super::spell::SpelledColumn;
 use crate::error::Result;
 use crate::format::Arrangement;
@@ -14,37 +16,48 @@ pub struct Reader<'a> {
     chosen: Vec<usize>,
     /// For each field of a line, which of the chosen columns fills it.
     fields: Vec<Option<usize>>,
-    batches: Batches,
     exactness: Option<Exactness>,
     dialect: &'a Dialect,
-    rows_read: usize,
+}
+
+pub struct Batch {
+    arrays: Vec<ArrayRef>,
+    rows: usize,
+    rows_before: usize,
 }
 
 impl<'a> Reader<'a> {
-    /// Columns that fill no field are not decoded.
-    pub fn new(source: Source, Arrangement(fields): Arrangement, dialect: &'a Dialect) -> Result<Self> {
+    /// With the file's batches. Columns that fill no field are not decoded.
+    pub fn new(
+        source: Source,
+        Arrangement(fields): Arrangement,
+        dialect: &'a Dialect,
+    ) -> Result<(Self, impl Iterator<Item = Result<Batch>> + Send + use<>)> {
         let mut chosen: Vec<usize> = fields.iter().flatten().copied().collect();
         chosen.sort_unstable();
         let columns = source.columns.clone();
         let is_as_written = fields.iter().copied().eq((0..columns.len()).map(Some));
-        Ok(Self {
-            fields: fields.iter().map(|field| chosen.binary_search(field.as_ref()?).ok()).collect(),
-            exactness: source.note.as_deref().filter(|_| is_as_written).and_then(Exactness::read),
-            batches: source.batches(&chosen)?,
-            columns,
-            chosen,
-            dialect,
-            rows_read: 0,
-        })
+        let fields = fields.iter().map(|field| chosen.binary_search(field.as_ref()?).ok()).collect();
+        let exactness = source.note.as_deref().filter(|_| is_as_written).and_then(Exactness::read);
+        let mut rows_read = 0;
+        let batches = source.batches(&chosen)?.map(move |arrays| {
+            let arrays = arrays?;
+            let rows = arrays.first().map_or(0, |array| array.len());
+            rows_read += rows;
+            Ok(Batch { arrays, rows, rows_before: rows_read - rows })
+        });
+        Ok((Self { columns, chosen, fields, exactness, dialect }, batches))
     }
 
-    /// Appends the next rows as whole lines. Returns false at the end of the file.
-    pub fn read_batch(&mut self, out: &mut Vec<u8>) -> Result<bool> {
-        let Some(arrays) = self.batches.next().transpose()? else { return Ok(false) };
-        let (dialect, rows) = (self.dialect, arrays.first().map_or(0, |array| array.len()));
-        let spell = |(array, &at): (_, &usize)| SpelledColumn::new(array, &self.columns[at], dialect, self.rows_read);
+    /// The batch's rows as whole lines.
+    pub fn lines(&self, Batch { arrays, rows, rows_before }: Batch) -> Result<Vec<u8>> {
+        let dialect = self.dialect;
+        let spell = |(array, &at): (_, &usize)| SpelledColumn::new(array, &self.columns[at], dialect, rows_before);
         let spelled: Vec<SpelledColumn> = arrays.iter().zip(&self.chosen).map(spell).collect::<Result<_>>()?;
         let fields: Vec<Option<&SpelledColumn>> = self.fields.iter().map(|&field| Some(&spelled[field?])).collect();
+        let size: usize = spelled.iter().map(SpelledColumn::size).sum();
+        let mut text = Vec::with_capacity(size + rows * fields.len());
+        let out = &mut text;
         for row in 0..rows {
             let start = out.len();
             for field in &fields {
@@ -56,11 +69,10 @@ impl<'a> Reader<'a> {
             }
             out.pop();
             if let Some(exactness) = &self.exactness {
-                exactness.restore(self.rows_read + row, &self.columns, dialect, out, start);
+                exactness.restore(rows_before + row, &self.columns, dialect, out, start);
             }
             out.push(b'\n');
         }
-        self.rows_read += rows;
-        Ok(true)
+        Ok(text)
     }
 }

@@ -19,16 +19,20 @@ use crate::model::{Column, ColumnType, FileFormat};
 
 /// A batch has about this many values, so that it stays in a core's cache.
 const BATCH_VALUES: usize = 16 << 10;
+/// Or about this many bytes of the file, if its values are long.
+const BATCH_BYTES: usize = 256 << 10;
 /// Nanoseconds in 64 bits end in 2262, long before an open version does. So timestamps come as these.
 const WIDE_NANOS: DataType = DataType::Decimal128(38, 9);
 
-pub type Batches = Box<dyn Iterator<Item = Result<Vec<ArrayRef>>>>;
+pub type Batches = Box<dyn Iterator<Item = Result<Vec<ArrayRef>>> + Send>;
 
 pub struct Source {
     pub columns: Vec<Column>,
     /// What lalian noted in a file that it wrote.
     pub note: Option<Vec<u8>>,
     file: File,
+    /// In the file, on average.
+    row_size: usize,
 }
 
 enum File {
@@ -46,7 +50,7 @@ impl Source {
 
     /// The columns at these positions, which are in order.
     pub fn batches(self, chosen: &[usize]) -> Result<Batches> {
-        let rows = (BATCH_VALUES / chosen.len().max(1)).max(64);
+        let rows = (BATCH_VALUES / chosen.len().max(1)).max(64).min(BATCH_BYTES.div_ceil(self.row_size.max(1)));
         match self.file {
             File::Orc(builder) => Ok(orc_batches(builder, chosen, rows)),
             File::Parquet(bytes, metadata) => parquet_batches(&bytes, metadata, chosen, rows),
@@ -54,7 +58,7 @@ impl Source {
     }
 
     fn orc(bytes: bytes::Bytes) -> Result<Self> {
-        let builder = ArrowReaderBuilder::try_new(bytes).map_err(damaged_orc)?;
+        let (size, builder) = (bytes.len(), ArrowReaderBuilder::try_new(bytes).map_err(damaged_orc)?);
         let (metadata, mut columns) = (builder.file_metadata(), columns_of(&builder.schema()));
         if columns.iter().map(|column| &column.name).take(2).eq(["operation", "originalTransaction"]) {
             return Err(Error::new("this file is of a transactional (ACID) Hive table, and holds no plain rows")
@@ -67,7 +71,9 @@ impl Source {
                 _ => {}
             }
         }
-        Ok(Self { columns, note: metadata.user_custom_metadata().get(NOTE).cloned(), file: File::Orc(builder) })
+        let (note, row_size) =
+            (metadata.user_custom_metadata().get(NOTE).cloned(), size / metadata.number_of_rows().max(1) as usize);
+        Ok(Self { columns, note, row_size, file: File::Orc(builder) })
     }
 
     fn parquet(bytes: bytes::Bytes) -> Result<Self> {
@@ -80,7 +86,8 @@ impl Source {
         }
         let pairs = metadata.metadata().file_metadata().key_value_metadata().into_iter().flatten();
         let note = pairs.filter(|pair| pair.key == NOTE).find_map(|pair| pair.value.clone()).map(String::into_bytes);
-        Ok(Self { columns: columns_of(metadata.schema()), note, file: File::Parquet(bytes, metadata) })
+        let row_size = bytes.len() / metadata.metadata().file_metadata().num_rows().max(1) as usize;
+        Ok(Self { columns: columns_of(metadata.schema()), note, row_size, file: File::Parquet(bytes, metadata) })
     }
 }
 

@@ -91,6 +91,11 @@ impl SpelledColumn {
         Ok(())
     }
 
+    /// The room that pushing all its fields takes.
+    pub fn size(&self) -> usize {
+        self.spans.iter().map(Range::len).sum::<usize>() + SHORT
+    }
+
     #[inline]
     pub fn push_field(&self, row: usize, out: &mut Vec<u8>) {
         let Range { start, end } = self.spans[row];

@@ -127,6 +127,34 @@ fn an_export_streams_to_parquet() {
 }
 
 #[test]
+fn a_large_export_keeps_its_order_through_groups_that_are_written_and_read_side_by_side() {
+    let (columns, mut file) = (schema(FileFormat::Parquet, "int string").columns[..2].to_vec(), Vec::new());
+    let mut random = fastrand::Rng::with_seed(13);
+    let noise: String = std::iter::repeat_with(|| random.alphanumeric()).take(200_000).collect();
+    let row = |row: usize| format!("{row}\t{}\n", &noise[row * 4001 % 190_000..][..4000]);
+    let rows: Vec<String> = (0..6500).map(row).collect();
+    let mut writer = ParquetWriter::new(&mut file, &columns).unwrap();
+    rows.chunks(100).for_each(|rows| writer.write(rows.concat().as_bytes()).unwrap());
+    writer.finish().unwrap();
+    assert!(file.len() > 20 << 20, "it is too small to be read on several cores");
+    let file = file.into();
+    assert!(*format::read_content("x", &file, None).unwrap().text == *rows.concat().as_bytes());
+    assert!(format::describe("x", &file).unwrap().sample.len() < 2 << 20);
+}
+
+#[test]
+fn a_table_exports_the_same_values_as_parquet_whatever_its_escapes() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "t/000000_0",
+        "1\tC:\\new\t2019-02-01\t9999-12-31\n2\t\\N\t2019-02-01\t9999-12-31\n3\t\"a\"\t2019-02-01\t9999-12-31\n",
+    );
+    sandbox.ok("init t --key id --columns id,v");
+    let file = sandbox.command("export t --format parquet").output().unwrap().stdout;
+    assert_eq!(format::describe("x", &file.into()).unwrap().sample, b"1\tC:\\\\new\n2\t\\N\n3\t\"a\"\n");
+}
+
+#[test]
 fn the_users_article_runs_into_its_own_orc_table() {
     let sandbox = Sandbox::new();
     sandbox.copy_fixture("hive/a2_ods_user_info/ods_user_info", "ods");

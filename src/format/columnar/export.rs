@@ -1,0 +1,64 @@
+//! Writes an export as Parquet while its rows come, in bounded memory. Row groups are encoded side by side.
+
+use std::collections::VecDeque;
+use std::io::Write;
+use std::panic::resume_unwind;
+use std::thread::{self, JoinHandle};
+
+use parquet::file::writer::SerializedFileWriter;
+
+use super::cells::Block;
+use super::parquet_writer::{GroupEncoder, Readers, RowGroup, start};
+use crate::error::{Error, Result};
+use crate::model::{Column, Dialect};
+
+/// A row group ends after this many bytes of lines.
+const ROW_GROUP: usize = 8 << 20;
+/// Each takes about five times its lines' size while it is encoded.
+const MOST_AT_ONCE: usize = 8;
+
+pub struct ParquetWriter<W: Write + Send> {
+    file: SerializedFileWriter<W>,
+    encoder: GroupEncoder,
+    columns: Vec<Column>,
+    lines: Vec<u8>,
+    encoding: VecDeque<JoinHandle<Result<RowGroup>>>,
+}
+
+impl<W: Write + Send> ParquetWriter<W> {
+    /// A column of a nested type is written as its text.
+    pub fn new(out: W, columns: &[Column]) -> Result<Self> {
+        let (file, encoder) = start(out, &Block::new(columns), Readers::Newer, None)?;
+        Ok(Self { file, encoder, columns: columns.into(), lines: Vec::new(), encoding: VecDeque::new() })
+    }
+
+    /// Takes whole lines in [`Dialect::escaped_tabs`].
+    pub fn write(&mut self, lines: &[u8]) -> Result<()> {
+        self.lines.extend_from_slice(lines);
+        if self.lines.len() < ROW_GROUP {
+            return Ok(());
+        }
+        self.end_group(rayon::current_num_threads().min(MOST_AT_ONCE))
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.end_group(0)?;
+        self.file.finish()?;
+        Ok(self.file.inner_mut().flush()?)
+    }
+
+    /// Starts to encode the lines so far, and writes groups until no more than `left` are being encoded.
+    fn end_group(&mut self, left: usize) -> Result<()> {
+        let (lines, encoder, mut block) =
+            (std::mem::take(&mut self.lines), self.encoder.clone(), Block::new(&self.columns));
+        self.encoding.push_back(thread::Builder::new().spawn(move || {
+            let unfit = |(_, error): (_, Error)| error.hint("export the rows as text, with --format tsv");
+            block.add_lines(&lines, &Dialect::escaped_tabs(), None).map_err(unfit)?;
+            encoder.encode(&block)
+        })?);
+        let done = self.encoding.len().saturating_sub(left);
+        let mut groups =
+            self.encoding.drain(..done).map(|group| group.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        groups.try_for_each(|group| group?.append_to(&mut self.file))
+    }
+}
