@@ -116,7 +116,7 @@ impl Encoder<'_> {
         let start = self.out.len();
         prefetch_room(&self.out);
         for part in parts {
-            let Some(part) = part.filter(|part| !contains(part, needs_care)) else {
+            let Some(part) = part.filter(|part| !contains(part, [needs_care])) else {
                 self.out.truncate(start);
                 return false;
             };
@@ -144,8 +144,8 @@ fn write_json(cell: Cell<'_>, out: &mut Vec<u8>) {
 /// Headerless text is read as Hive's, where quotes are data, so there only a leading one is worth quoting.
 #[inline]
 fn write_tsv(text: &[u8], has_header: bool, out: &mut Vec<u8>) {
-    let breaks = |byte: u8| (byte == b'\t') | (byte == b'\n') | (byte == b'\r') | (has_header & (byte == b'"'));
-    if !text.iter().fold(false, |found, &byte| found | breaks(byte)) && text != br"\N" && !text.starts_with(b"\"") {
+    let is_plain = !contains(text, [b'\t', b'\n', b'\r', if has_header { b'"' } else { b'\t' }]);
+    if is_plain && text != br"\N" && !text.starts_with(b"\"") {
         return out.extend_from_slice(text);
     }
     out.push(b'"');
@@ -157,6 +157,7 @@ fn write_tsv(text: &[u8], has_header: bool, out: &mut Vec<u8>) {
 }
 
 /// A spreadsheet runs a cell that starts like a formula. An apostrophe makes it text; a plain number needs none.
+#[inline(always)]
 fn defuse(text: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
     let is_number =
         || text.iter().any(u8::is_ascii_digit) && str::from_utf8(&text).is_ok_and(|text| text.parse::<f64>().is_ok());
@@ -183,7 +184,7 @@ impl<'a> Cell<'a> {
         value.to_string().into()
     }
 
-    #[inline]
+    #[inline(always)]
     fn into_text(self) -> Value<'a> {
         match self {
             Self::Text(text) => text,

@@ -162,7 +162,7 @@ impl<'a> Converter<'a> {
                     self.encode(&spelled)?;
                 }
             }
-            Some(text) if !kind.is_spelled(text) => {
+            Some(text) if *kind != ColumnType::Text && !kind.is_spelled(text) => {
                 return Err((format!("{} is too long for {kind}", quoted(text)), SKIP));
             }
             Some(text) if self.is_clean && is_bare(text) => self.row.extend_from_slice(text),

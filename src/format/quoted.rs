@@ -3,12 +3,12 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memrchr};
+use memchr::memrchr;
 use smallvec::SmallVec;
 
 use super::Syntax;
 use super::limits::{LONG_ROW, LONGEST_ROW};
-use crate::model::{Fields, find_any};
+use crate::model::{Fields, contains, find_any};
 
 impl Syntax {
     /// Cuts the row at the start of `text` into fields, which keep their quotes, and returns it. Or says why it is broken.
@@ -57,7 +57,7 @@ impl Syntax {
 /// The text between a field's quotes, with doubled ones made single.
 #[inline]
 pub fn undouble(inner: &[u8]) -> Cow<'_, [u8]> {
-    if memchr(b'"', inner).is_none() {
+    if !contains(inner, [b'"']) {
         return Cow::Borrowed(inner);
     }
     let mut is_first = false;

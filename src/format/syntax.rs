@@ -97,7 +97,7 @@ impl Syntax {
     }
 
     /// The value of one of a record's fields.
-    #[inline]
+    #[inline(always)]
     pub fn value<'a>(&self, fields: &Fields<'a>, index: usize) -> Value<'a> {
         if !self.quotes {
             return self.dialect.value(fields, index);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fields, find_any};
+use super::{Fields, contains, find_any};
 
 /// A field's text, or `None` for NULL.
 pub type Value<'a> = Option<Cow<'a, [u8]>>;
@@ -89,11 +89,11 @@ impl Dialect {
         };
         let start = out.len();
         let escape = self.escape.unwrap_or(b'\n');
-        let special = |byte: u8| (byte == self.delimiter) | (byte == b'\n') | (byte == b'\r') | (byte == escape);
-        if text.iter().fold(false, |found, &byte| found | special(byte)) {
+        let special = [self.delimiter, b'\n', b'\r', escape];
+        if contains(text, special) {
             for &byte in text {
                 match byte {
-                    _ if !special(byte) => out.push(byte),
+                    _ if !special.contains(&byte) => out.push(byte),
                     b'\n' | b'\r' if self.escape.is_none() || !self.escape_crlf => {
                         return Err("has a line break, which the table's format cannot hold");
                     }

@@ -60,10 +60,19 @@ pub fn find_any<const N: usize>(text: &[u8], wanted: [u8; N]) -> Option<usize> {
 }
 
 #[inline(always)]
-pub fn contains(text: &[u8], wanted: u8) -> bool {
-    let Some(last) = text.last_chunk() else { return text.contains(&wanted) };
+pub fn contains<const N: usize>(text: &[u8], wanted: [u8; N]) -> bool {
+    let Some(last) = text.last_chunk() else {
+        // Two words that may overlap cover any length from eight on.
+        return match text.first_chunk::<8>().zip(text.last_chunk::<8>()) {
+            Some((first, last)) => {
+                let both = u128::from(u64::from_le_bytes(*first)) << 64 | u128::from(u64::from_le_bytes(*last));
+                matches(&both.to_le_bytes(), wanted).to_bitmask() != 0
+            }
+            None => text.iter().any(|byte| wanted.contains(byte)),
+        };
+    };
     let blocks = text.as_chunks().0.iter();
-    blocks.fold(matches(last, [wanted]), |found, block| found | matches(block, [wanted])).to_bitmask() != 0
+    blocks.fold(matches(last, wanted), |found, block| found | matches(block, wanted)).to_bitmask() != 0
 }
 
 /// The position of the last byte that is `wanted`.
@@ -209,6 +218,14 @@ pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_byte_is_found_anywhere_in_text_of_any_length() {
+        for length in 0..50 {
+            let with_one_at = |at| Vec::from_iter((0..length).map(|it| u8::from(it == at)));
+            assert!((0..=length).all(|at| contains(&with_one_at(at), [2, 1]) == (at < length)));
+        }
+    }
 
     #[test]
     fn bytes_differ_wherever_one_does_or_their_lengths_do() {
