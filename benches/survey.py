@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import workload
@@ -68,6 +69,30 @@ def evict(*paths: Path) -> None:
     for file in (file for path in paths for file in path.rglob("*") if file.is_file()):
         with file.open("rb") as opened:
             os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    user_seconds: float
+
+    def against(self, other: "Cost") -> str:
+        in_user_code = self.user_seconds / max(other.user_seconds, 0.001)
+        return f"{self.seconds / other.seconds:4.1f}x (outside the kernel {in_user_code:4.1f}x) of {other.seconds:.2f} s"
+
+
+def cost_of(run_children: Callable[[], object]) -> Cost:
+    start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+    run_children()
+    return Cost(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before)
+
+
+def read_plainly(table: Path) -> None:
+    """Read every file once, on all cores."""
+    files, cores = [file for file in table.rglob("*") if file.is_file()], os.cpu_count() or 1
+    shares = [files[core::cores] for core in range(min(cores, len(files)))]
+    for reader in [subprocess.Popen(["cat", *share], stdout=subprocess.DEVNULL) for share in shares]:
+        reader.wait()
 
 
 class Survey:
@@ -238,36 +263,41 @@ class Survey:
             free, limited = self.lalian(*args()), self.lalian(*args(), limit=(resource.RLIMIT_DATA, megabytes << 20))
             print(f"{name:20} {free:6.2f} s  {limited:6.2f} s in {megabytes} MB  {limited / free:4.2f}x", flush=True)
 
-    def scale_at(self, keys: int, megabytes: int, is_cold: bool = False) -> dict[str, float]:
+    def scale_at(self, keys: int, megabytes: int, is_cold: bool = False) -> dict[str, Cost]:
         """Each job runs once and in place, to need the least room."""
-        limit, times = (resource.RLIMIT_DATA, megabytes << 20), {}
+        limit, costs = (resource.RLIMIT_DATA, megabytes << 20), {}
         table, extracts = self.loaded(BASE, keys)
         (extracts / "first.tsv").unlink()
         full = (extracts / "full.tsv", "--date", DAY_2, "--mode", "full")
         evict(*[table, extracts] * is_cold)
-        times["full merge"] = self.lalian("merge", table, *full, limit=limit)
+        costs["full merge"] = cost_of(partial(self.lalian, "merge", table, *full, limit=limit))
         for path in (table, extracts):
             shutil.rmtree(path)
         year = self.year(keys)
         for name, command in (("check", "check"), ("compact", "compact"), ("check, compacted", "check")):
             evict(*[year] * is_cold)
-            times[name] = self.lalian(command, year, limit=limit)
+            costs[name] = cost_of(partial(self.lalian, command, year, limit=limit))
+        # A virtual machine may hand idle memory back to its host, and then pays for each page that it uses again.
+        for name, pause in (("cat", 0), ("cat, after 30 s idle", 30)) if is_cold else ():
+            evict(year)
+            time.sleep(pause)
+            costs[name] = cost_of(partial(read_plainly, year))
         shutil.rmtree(year)
-        return times
+        return costs
 
     def scale(self, megabytes: int) -> None:
         """Ten times the keys, under `ulimit -d`. Linear growth is 10x."""
         tenth, whole = (self.scale_at(keys, megabytes) for keys in (self.keys // 10, self.keys))
-        for name, seconds in whole.items():
-            print(f"{name:20} {tenth[name]:6.2f} s  {seconds:6.2f} s  {seconds / tenth[name]:4.1f}x", flush=True)
+        for name, cost in whole.items():
+            print(f"{name:20} {cost.seconds:6.2f} s  {cost.against(tenth[name])}", flush=True)
 
     def cold(self, megabytes: int) -> None:
         """As `scale`, on a disk: each job starts with no file in the page cache. The tenth also runs cached."""
         cached = self.scale_at(self.keys // 10, megabytes)
         tenth, whole = (self.scale_at(keys, megabytes, is_cold=True) for keys in (self.keys // 10, self.keys))
-        for name, seconds in whole.items():
-            against = (f"{seconds / times[name]:4.1f}x of {times[name]:.2f} s" for times in (tenth, cached))
-            print(f"{name:20} {seconds:6.2f} s ", " cold, ".join(against), "cached", flush=True)
+        for name, cost in whole.items():
+            against_cached = f"; {cost.against(cached[name])} cached" if name in cached else ""
+            print(f"{name:20} {cost.seconds:6.2f} s  {cost.against(tenth[name])} cold{against_cached}", flush=True)
 
     def age(self) -> None:
         """A tenth of the keys after 1,000 daily merges, against the same rows freshly compacted. 256 open files."""
