@@ -54,7 +54,8 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
         if std::io::stdout().is_terminal() {
             return Err(Error::new("Parquet is not text").hint("send it to a file, as in `> orders.parquet`"));
         }
-        let mut writer = ParquetWriter::new(std::io::stdout(), &columns(table.schema(), args.all))?;
+        let mut writer =
+            ParquetWriter::new(std::io::stdout(), &columns(table.schema(), args.all), table.sizes().memory)?;
         let doubts = export(&table, which, &filter, &encoding, console.progress(), |rows| writer.write(rows))?;
         writer.finish().map(|()| doubts)?
     } else {

@@ -33,7 +33,7 @@ pub fn write(_: &[u8], _: &Schema) -> Result<Vec<u8>> {
 }
 
 impl<W: Write + Send> ParquetWriter<W> {
-    pub fn new(_: W, _: &[Column]) -> Result<Self> {
+    pub fn new(_: W, _: &[Column], _: usize) -> Result<Self> {
         refusal()
     }
 

@@ -12,33 +12,35 @@ use super::parquet_writer::{GroupEncoder, Readers, RowGroup, start};
 use crate::error::{Error, Result};
 use crate::model::{Column, Dialect};
 
-/// A row group ends after this many bytes of lines.
-const ROW_GROUP: usize = 8 << 20;
-/// Each takes about five times its lines' size while it is encoded.
-const MOST_AT_ONCE: usize = 8;
+/// A row group ends when encoding it would take this much memory: its lines twice, and so much for each value.
+const ROW_GROUP: usize = 32 << 20;
+const VALUE: usize = 24;
 
 pub struct ParquetWriter<W: Write + Send> {
     file: SerializedFileWriter<W>,
     encoder: GroupEncoder,
     columns: Vec<Column>,
     lines: Vec<u8>,
+    values: usize,
+    /// How many groups are left to be encoded while the next one fills.
+    at_once: usize,
     encoding: VecDeque<JoinHandle<Result<RowGroup>>>,
 }
 
 impl<W: Write + Send> ParquetWriter<W> {
-    /// A column of a nested type is written as its text.
-    pub fn new(out: W, columns: &[Column]) -> Result<Self> {
+    /// A column of a nested type is written as its text. Groups are encoded in about `memory` bytes.
+    pub fn new(out: W, columns: &[Column], memory: usize) -> Result<Self> {
         let (file, encoder) = start(out, &Block::new(columns), Readers::Newer, None)?;
-        Ok(Self { file, encoder, columns: columns.into(), lines: Vec::new(), encoding: VecDeque::new() })
+        let at_once = rayon::current_num_threads().min((memory / ROW_GROUP).saturating_sub(1));
+        let (lines, values, encoding) = Default::default();
+        Ok(Self { file, encoder, columns: columns.into(), lines, values, at_once, encoding })
     }
 
     /// Takes whole lines in [`Dialect::escaped_tabs`].
     pub fn write(&mut self, lines: &[u8]) -> Result<()> {
         self.lines.extend_from_slice(lines);
-        if self.lines.len() < ROW_GROUP {
-            return Ok(());
-        }
-        self.end_group(rayon::current_num_threads().min(MOST_AT_ONCE))
+        self.values += bytecount::count(lines, b'\n') * self.columns.len();
+        if 2 * self.lines.len() + VALUE * self.values < ROW_GROUP { Ok(()) } else { self.end_group(self.at_once) }
     }
 
     pub fn finish(mut self) -> Result<()> {
@@ -51,6 +53,7 @@ impl<W: Write + Send> ParquetWriter<W> {
     fn end_group(&mut self, left: usize) -> Result<()> {
         let (lines, encoder, mut block) =
             (std::mem::take(&mut self.lines), self.encoder.clone(), Block::new(&self.columns));
+        self.values = 0;
         self.encoding.push_back(thread::Builder::new().spawn(move || {
             let unfit = |(_, error): (_, Error)| error.hint("export the rows as text, with --format tsv");
             block.add_lines(&lines, &Dialect::escaped_tabs(), None).map_err(unfit)?;

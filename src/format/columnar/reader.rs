@@ -39,14 +39,16 @@ impl<'a> Reader<'a> {
         let is_as_written = fields.iter().copied().eq((0..columns.len()).map(Some));
         let fields = fields.iter().map(|field| chosen.binary_search(field.as_ref()?).ok()).collect();
         let exactness = source.note.as_deref().filter(|_| is_as_written).and_then(Exactness::read);
-        let mut rows_read = 0;
-        let batches = source.batches(&chosen)?.map(move |arrays| {
-            let arrays = arrays?;
-            let rows = arrays.first().map_or(0, |array| array.len());
-            rows_read += rows;
-            Ok(Batch { arrays, rows, rows_before: rows_read - rows })
+        // They end with the first error, because a decoder that goes on may panic, and hide it.
+        let batches = source.batches(&chosen)?.scan(Some(0), |rows_read, arrays| {
+            let rows_before = rows_read.take()?;
+            Some(arrays.map(|arrays| {
+                let rows = arrays.first().map_or(0, |array| array.len());
+                *rows_read = Some(rows_before + rows);
+                Batch { arrays, rows, rows_before }
+            }))
         });
-        Ok((Self { columns, chosen, fields, exactness, dialect }, batches))
+        Ok((Self { columns, chosen, fields, exactness, dialect }, batches.fuse()))
     }
 
     /// The batch's rows as whole lines.

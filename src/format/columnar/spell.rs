@@ -9,7 +9,7 @@ use arrow::error::ArrowError;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 
 use crate::error::{Error, Result};
-use crate::model::{Column, ColumnType, Dialect};
+use crate::model::{Column, ColumnType, Dialect, append_start};
 
 /// A field of up to this many bytes is copied as this many, which takes no call.
 const SHORT: usize = 32;
@@ -99,13 +99,7 @@ impl SpelledColumn {
     #[inline]
     pub fn push_field(&self, row: usize, out: &mut Vec<u8>) {
         let Range { start, end } = self.spans[row];
-        if end - start <= SHORT {
-            let length = out.len() + end - start;
-            out.extend_from_slice(&self.text[start..start + SHORT]);
-            out.truncate(length);
-        } else {
-            out.extend_from_slice(&self.text[start..end]);
-        }
+        append_start::<SHORT>(&self.text[start..], end - start, out);
     }
 }
 

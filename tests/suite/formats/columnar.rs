@@ -119,7 +119,7 @@ fn an_export_streams_to_parquet() {
     let (columns, mut file) =
         (schema(FileFormat::Parquet, "string decimal(5,2) timestamp").columns[..3].to_vec(), Vec::new());
     let blocks = ["a\\\tb\t1.50\t9999-12-31 00:00:00\n", "\t\\N\t1960-01-01 10:00:00.25\n"];
-    let mut writer = ParquetWriter::new(&mut file, &columns).unwrap();
+    let mut writer = ParquetWriter::new(&mut file, &columns, usize::MAX).unwrap();
     blocks.iter().for_each(|block| writer.write(block.as_bytes()).unwrap());
     writer.finish().unwrap();
     let described = format::describe("x", &file.into()).unwrap();
@@ -132,8 +132,8 @@ fn a_large_export_keeps_its_order_through_groups_that_are_written_and_read_side_
     let mut random = fastrand::Rng::with_seed(13);
     let noise: String = std::iter::repeat_with(|| random.alphanumeric()).take(200_000).collect();
     let row = |row: usize| format!("{row}\t{}\n", &noise[row * 4001 % 190_000..][..4000]);
-    let rows: Vec<String> = (0..6500).map(row).collect();
-    let mut writer = ParquetWriter::new(&mut file, &columns).unwrap();
+    let rows: Vec<String> = (0..10_000).map(row).collect();
+    let mut writer = ParquetWriter::new(&mut file, &columns, usize::MAX).unwrap();
     rows.chunks(100).for_each(|rows| writer.write(rows.concat().as_bytes()).unwrap());
     writer.finish().unwrap();
     assert!(file.len() > 20 << 20, "it is too small to be read on several cores");
