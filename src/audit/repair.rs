@@ -76,12 +76,9 @@ pub fn plan_repair_with(
             auditor.each_suspect(asked.inspect(|_| count += 1), |chain| {
                 let mending = auditor.mend(chain, request);
                 if mending.problems.iter().any(|(_, is_mended)| *is_mended) {
-                    let malformed = chain.malformed.iter().map(|malformed| malformed.row.place);
-                    let versions = chain.versions.iter().map(|version| version.row.place);
-                    edits.replace_rows(
-                        versions.chain(malformed.filter(|at| request.drop.contains(at))),
-                        &mending.drafts,
-                    );
+                    let dropped =
+                        chain.malformed.iter().map(|it| it.row).filter(|row| request.drop.contains(&row.place));
+                    edits.replace_rows(chain.versions.iter().map(|it| it.row).chain(dropped), &mending.drafts);
                 }
                 problems.extend(mending.problems);
             });

@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
-use super::lanes::{append_start, eight_digits, word_at};
+use super::lanes::{append_start, contains, eight_digits, word_at};
 
 /// The encoded values of a row's key columns. Two keys are equal only if their text is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -122,7 +122,7 @@ fn read_digits(digits: &[u8]) -> Option<u64> {
 /// The text ends with 0, so the bytes 0 and 1 in it are written as two.
 fn push_text(text: &[u8], out: &mut Vec<u8>) {
     out.push(TEXT);
-    if text.iter().fold(false, |found, &byte| found | (byte < 2)) {
+    if contains(text, [0, 1]) {
         for &byte in text {
             if byte < 2 { out.extend([1, byte + 1]) } else { out.push(byte) }
         }

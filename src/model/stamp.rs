@@ -116,7 +116,7 @@ impl Drop for Stamper<'_> {
 }
 
 impl Schema {
-    /// What a batch's row grows by at least, as a line with a start and a code.
+    /// Roughly the least that a batch's row grows by, as a line with a start and a code.
     #[inline]
     pub fn least_stamps_size(&self) -> usize {
         "\t20190201\n".len() + self.code_at.map_or(0, |_| 1 + ChangeCode::LENGTH)

@@ -49,7 +49,7 @@ pub struct Sizes {
     pub range: usize,
     /// Rows held in memory, beyond which they go to a temporary file.
     pub memory: usize,
-    /// Files that the page cache can hold. Their rows are sorted where they lie, and those of larger ones as copies.
+    /// Files that the page cache can hold at once. Their rows are sorted where they lie, and others as copies.
     pub cached: usize,
 }
 

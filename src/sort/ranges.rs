@@ -83,6 +83,11 @@ impl Bounds<'_> {
         self.overlaps(key, key)
     }
 
+    /// Without an end that leaves out none of the keys from `first` to `last`.
+    pub fn cutting(self, first: &[u8], last: &[u8]) -> Self {
+        Self { low: self.low.filter(|&low| low > first), high: self.high.filter(|&high| high <= last) }
+    }
+
     /// Whether any key from `first` to `last` is inside.
     #[inline(always)]
     pub fn overlaps(&self, first: &[u8], last: &[u8]) -> bool {

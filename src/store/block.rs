@@ -13,11 +13,12 @@ use crate::sort::{Bounds, Held, SMALL_BLOCK};
 
 /// An entry starts with a place (8 bytes), a length (4) and its kind (1), little-endian.
 const HEADER: usize = 13;
-// The kinds. The last two are followed by as many bytes as their length.
-const REMOVE: u8 = 0;
-const ADD_FROM_TABLE: u8 = 1;
-const ADD_FROM_SOURCES: u8 = 2;
-const ADD_COPY: u8 = 3;
+// The kinds. The last three are followed by as many bytes as their length.
+const ADD_FROM_TABLE: u8 = 0;
+const ADD_FROM_SOURCES: u8 = 1;
+const ADD_COPY: u8 = 2;
+/// With its key, because another machine may not have the row's file unpacked.
+const REMOVE: u8 = 3;
 /// For the rows that follow.
 const STAMPS: u8 = 4;
 
@@ -47,7 +48,8 @@ pub struct Added {
 
 #[derive(Clone, Copy)]
 pub enum Edit<'a> {
-    Remove(Place),
+    /// With the row's key.
+    Remove(Place, &'a [u8]),
     Add(&'a [u8], PackedStamps<'a>),
 }
 
@@ -56,7 +58,7 @@ pub enum Edit<'a> {
 #[derive(Clone, Copy)]
 pub struct PackedStamps<'a>(&'a [u8; PackedStamps::SIZE]);
 
-/// The files that edits refer to. An edit has no key of its own, but that of its row.
+/// The files that edits refer to. An addition has no key of its own, but that of its row.
 #[derive(Clone, Copy)]
 pub struct Origins<'a> {
     pub table: &'a Table,
@@ -64,7 +66,7 @@ pub struct Origins<'a> {
 }
 
 enum Entry<'a> {
-    Remove(Place),
+    Remove(Place, &'a [u8]),
     Add(&'a [u8]),
     Stamps(PackedStamps<'a>),
 }
@@ -73,8 +75,8 @@ enum Entry<'a> {
 pub struct BlockWriter {
     full: Vec<Filling>,
     open: Filling,
-    /// The number of the last edit's key.
-    key: u64,
+    /// That of the last edit's key.
+    turn: u64,
 }
 
 struct Filling {
@@ -87,7 +89,7 @@ struct Filling {
 }
 
 impl Added {
-    const NONE: Self = Self { size: 0, starts: Starts::NONE };
+    pub const NONE: Self = Self { size: 0, starts: Starts::NONE };
 
     pub fn by(blocks: &[Block]) -> Self {
         blocks.iter().fold(Self::NONE, |added, block| added.join(block.added))
@@ -101,7 +103,7 @@ impl Added {
 
 impl Edit<'_> {
     pub fn removed(&self) -> Option<Place> {
-        if let Self::Remove(place) = *self { Some(place) } else { None }
+        if let Self::Remove(place, _) = *self { Some(place) } else { None }
     }
 
     pub fn added(&self) -> Option<&[u8]> {
@@ -110,30 +112,30 @@ impl Edit<'_> {
 }
 
 impl BlockWriter {
-    /// Here and in [`BlockWriter::add`], `key` is a number that differs from that of the key before.
-    pub fn remove(&mut self, key: u64, place: Place) {
-        self.block_for(key).push(REMOVE, place, 0);
+    /// Here and in [`BlockWriter::add`], `turn` is a number that differs from that of the key before.
+    pub fn remove(&mut self, turn: u64, place: Place, key: &[u8]) {
+        self.block_for(turn).push_bytes(REMOVE, place, key);
     }
 
     #[inline(always)]
-    pub fn add(&mut self, key: u64, text: &[u8], kept: Kept, stamps: Stamps, added: Added) {
-        let block = self.block_for(key);
+    pub fn add(&mut self, turn: u64, text: &[u8], kept: Kept, stamps: Stamps, added: Added) {
+        let block = self.block_for(turn);
         if block.stamps != Some(stamps) {
-            block.push_bytes(STAMPS, &PackedStamps::pack(stamps));
+            block.push_bytes(STAMPS, Place::default(), &PackedStamps::pack(stamps));
             block.stamps = Some(stamps);
         }
         block.added = block.added.join(added);
         match kept {
-            Kept::Copied => block.push_bytes(ADD_COPY, text),
+            Kept::Copied => block.push_bytes(ADD_COPY, Place::default(), text),
             Kept::InSources(place) => block.push(ADD_FROM_SOURCES, place, text.len()),
             Kept::InTable(place) => block.push(ADD_FROM_TABLE, place, text.len()),
         }
     }
 
     #[inline(always)]
-    fn block_for(&mut self, key: u64) -> &mut Filling {
+    fn block_for(&mut self, turn: u64) -> &mut Filling {
         // Room is left for the rest of this key's edits, so that a block seldom has to grow.
-        if std::mem::replace(&mut self.key, key) != key && self.open.entries.len() > SMALL_BLOCK - SMALL_BLOCK / 16 {
+        if std::mem::replace(&mut self.turn, turn) != turn && self.open.entries.len() > SMALL_BLOCK - SMALL_BLOCK / 16 {
             let next = Filling { entries: Vec::with_capacity(SMALL_BLOCK), ..Filling::default() };
             self.full.push(std::mem::replace(&mut self.open, next));
         }
@@ -159,8 +161,8 @@ impl Filling {
     }
 
     #[inline]
-    fn push_bytes(&mut self, kind: u8, bytes: &[u8]) {
-        self.push(kind, Place::default(), bytes.len());
+    fn push_bytes(&mut self, kind: u8, place: Place, bytes: &[u8]) {
+        self.push(kind, place, bytes.len());
         self.entries.extend_from_slice(bytes);
     }
 }
@@ -177,19 +179,20 @@ impl<'a> Origins<'a> {
         let (mut edits, mut stamps) = (Vec::with_capacity(entries.len() / HEADER), None);
         while let Some(entry) = self.take_entry(&mut entries)? {
             match entry {
-                Entry::Remove(place) => edits.push(Edit::Remove(place)),
+                Entry::Remove(place, key) => edits.push(Edit::Remove(place, key)),
                 Entry::Add(row) => edits.push(Edit::Add(row, stamps.expect("stamps come before a block's first row"))),
                 Entry::Stamps(next) => stamps = Some(next),
             }
         }
         let key_of = |edit: &Edit<'_>| match *edit {
-            Edit::Remove(place) => self.key_at(place),
+            Edit::Remove(_, key) => Key::from(key),
             Edit::Add(row, _) => self.table.schema().key_of(row),
         };
-        if let Some(high) = bounds.high.filter(|high| **high <= *block.last) {
+        let Bounds { low, high } = bounds.cutting(&block.first, &block.last);
+        if let Some(high) = high {
             edits.truncate(edits.partition_point(|edit| *key_of(edit) < *high));
         }
-        if let Some(low) = bounds.low.filter(|low| **low > *block.first) {
+        if let Some(low) = low {
             edits.drain(..edits.partition_point(|edit| *key_of(edit) < *low));
         }
         Ok(edits)
@@ -197,15 +200,11 @@ impl<'a> Origins<'a> {
 
     fn first_key(self, mut entries: &'a [u8]) -> Result<Key> {
         Ok(match self.take_entry(&mut entries)? {
-            Some(Entry::Remove(place)) => self.key_at(place),
+            Some(Entry::Remove(_, key)) => Key::from(key),
             Some(Entry::Add(row)) => self.table.schema().key_of(row),
             Some(Entry::Stamps(_)) => self.first_key(entries)?,
             None => Key::default(),
         })
-    }
-
-    fn key_at(self, place: Place) -> Key {
-        self.table.schema().key_of(self.table.row_at(place).text)
     }
 
     #[inline(always)]
@@ -217,7 +216,7 @@ impl<'a> Origins<'a> {
         *entries = rest;
         let row_in = |file: &'a [u8]| Some(Entry::Add(&file[place.offset()..][..length]));
         Ok(match kind {
-            REMOVE => Some(Entry::Remove(place)),
+            REMOVE => entries.split_off(..length).map(|key| Entry::Remove(place, key)),
             ADD_FROM_TABLE => row_in(self.table.text(place.file())?),
             ADD_FROM_SOURCES => row_in(self.sources.text(place.file())),
             ADD_COPY => entries.split_off(..length).map(Entry::Add),

@@ -9,7 +9,7 @@ use super::journal::Attachment;
 use super::state::Starts;
 use super::{RunId, Sources, StagedPart, Table};
 use crate::error::Result;
-use crate::model::{Draft, Moment, Place, Stamps, Version};
+use crate::model::{Draft, Moment, Place, Row, Stamps, Version};
 use crate::sort::{Held, Record, Records};
 
 #[derive(Default)]
@@ -40,6 +40,8 @@ pub struct Edits<'t> {
     last_end: Option<(Moment, usize)>,
     /// How many keys have had their turn.
     keys: u64,
+    /// Kept for its memory.
+    key: Vec<u8>,
     rows_added: u64,
     rows_removed: u64,
     /// What a later backfill needs to know and the rows do not show. The store only keeps these.
@@ -66,7 +68,7 @@ impl<'t> Edits<'t> {
 
     /// With sources, rows are left in them and in the table's files. The change must be given the same ones.
     pub fn leaving_rows_in(sources: Option<&'t Sources>, table: &'t Table) -> Self {
-        let (directories, by_partition, by_end, last_end, keys, rows_added, rows_removed, notes, set_aside) =
+        let (directories, by_partition, by_end, last_end, keys, key, rows_added, rows_removed, notes, set_aside) =
             Default::default();
         Self {
             table,
@@ -76,6 +78,7 @@ impl<'t> Edits<'t> {
             by_end,
             last_end,
             keys,
+            key,
             rows_added,
             rows_removed,
             notes,
@@ -83,11 +86,13 @@ impl<'t> Edits<'t> {
         }
     }
 
-    fn remove(&mut self, place: Place) {
+    fn remove(&mut self, Row { text, place }: Row<'_>) {
         let directory = || self.table.partition_at(place).directory.clone();
         let partition = self.table.files()[place.file()].partition;
         let slot = *self.by_partition.entry(partition).or_insert_with(|| slot_for(&mut self.directories, directory()));
-        self.directories[slot].1.remove(self.keys, place);
+        self.key.clear();
+        self.table.schema().push_key_of(text, &mut self.key);
+        self.directories[slot].1.remove(self.keys, place, &self.key);
         self.rows_removed += 1;
     }
 
@@ -121,21 +126,21 @@ impl<'t> Edits<'t> {
     /// Turns the next key's `stored` versions into `drafts`, touching only the rows that differ.
     #[inline(always)]
     pub fn replace_versions(&mut self, stored: &[Version<'_>], drafts: &[Draft<'_>]) {
-        self.replace_rows(stored.iter().map(|version| version.row.place), drafts);
+        self.replace_rows(stored.iter().map(|version| version.row), drafts);
     }
 
     /// As [`Edits::replace_versions`], where some of the stored rows may be no versions.
     #[inline(always)]
-    pub fn replace_rows(&mut self, stored: impl Iterator<Item = Place>, drafts: &[Draft<'_>]) {
+    pub fn replace_rows<'r>(&mut self, stored: impl Iterator<Item = Row<'r>>, drafts: &[Draft<'_>]) {
         self.keys += 1;
         let (mut stored, spans) = (stored.peekable(), || drafts.chunk_by(|a, b| (a.start, a.end) == (b.start, b.end)));
         if stored.peek().is_some() {
-            let (mut kept, mut removed) = (SmallVec::<[Place; 4]>::new(), SmallVec::<[Place; 4]>::new());
+            let (mut kept, mut removed) = (SmallVec::<[Place; 4]>::new(), SmallVec::<[Row<'_>; 4]>::new());
             spans().flat_map(places_kept).for_each(|place| kept.push(place));
             kept.sort_unstable();
-            stored.filter(|place| kept.binary_search(place).is_err()).for_each(|place| removed.push(place));
-            removed.sort_unstable();
-            removed.iter().for_each(|&place| self.remove(place));
+            stored.filter(|row| kept.binary_search(&row.place).is_err()).for_each(|row| removed.push(row));
+            removed.sort_unstable_by_key(|row| row.place);
+            removed.iter().for_each(|&row| self.remove(row));
         }
         for same_span in spans() {
             for draft in &same_span[places_kept(same_span).count()..] {

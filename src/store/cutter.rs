@@ -6,7 +6,7 @@ use super::seek::Seeker;
 use super::stage::Stage;
 use super::state::Starts;
 use crate::error::Result;
-use crate::model::{Stamper, Stamps, first_line, line_start};
+use crate::model::{Stamper, Stamps, first_line, line_start, next_line_start};
 
 pub struct Cutter<'a> {
     /// Has the lines that are not yet written.
@@ -106,7 +106,8 @@ impl Files<'_> {
             return lines.len();
         }
         let key = table.schema().key_of(first_line(&lines[line_start(lines, room)..]).0);
-        Seeker::new(table.schema(), lines).seek_past(&key)
+        // The seek falls short only where an extract is changing, which the commit refuses.
+        Seeker::new(table.schema(), lines).seek_past(&key).max(next_line_start(lines, room))
     }
 
     fn close(&mut self) -> Result<()> {

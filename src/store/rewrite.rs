@@ -14,7 +14,7 @@ use super::state::{FileRecord, Starts, sort_and_check_disjoint};
 use super::{Change, Scan, Selection, Sharer, Table};
 use crate::error::{Error, Result};
 use crate::format::digest;
-use crate::model::{FileId, Place};
+use crate::model::FileId;
 use crate::progress::Progress;
 use crate::sort::{Bounds, Ranges};
 
@@ -102,8 +102,9 @@ impl<'a> Rewrite<'a> {
             let scan = Scan::by_ranges(table, &self.selection(partition), self.ranges(partition, &silent)?, &silent)?;
             // The commit asks for these when the files may have left the page cache.
             self.unsorted[partition].1.par_iter().for_each(|&id| _ = table.files()[id].foreign_digest());
+            // Bridged, so that the ranges go in order and share the pages that they need.
             (0..scan.ranges().count())
-                .into_par_iter()
+                .par_bridge()
                 .try_for_each(|range| self.sort(stage, partition, &scan, range).and_then(|()| progress.step()))
         })
     }
@@ -120,7 +121,7 @@ impl<'a> Rewrite<'a> {
             let text = &self.table.text(id)?[..];
             Ok::<_, Error>((text, Content { digest: record.digest, size: text.len(), starts: record.starts }))
         };
-        if splice(stage, task, self.origins, task.file.map(with_content).transpose()?, Place::offset)? {
+        if splice(stage, task, self.origins, task.file.map(with_content).transpose()?, |place| Some(place.offset()))? {
             stage.staged().removals.extend(task.file.map(|(id, _)| id));
         }
         Ok(())
@@ -148,7 +149,7 @@ impl<'a> Rewrite<'a> {
         })?;
         let base =
             || (!text.is_empty()).then(|| (&text[..], Content { digest: digest(&text), size: text.len(), starts }));
-        if task.blocks.is_empty() || !splice(stage, &task, self.origins, base(), |place| moved[&place])? {
+        if task.blocks.is_empty() || !splice(stage, &task, self.origins, base(), |place| moved.get(&place).copied())? {
             stage_whole(stage, directory, &text, starts)?;
         }
         stage.staged().removals.extend(files.iter().filter(|_| range == 0));

@@ -273,6 +273,6 @@ fn has_started(schema: &Schema, row: &[u8], moment: Moment) -> bool {
 }
 
 fn span_within(bounds: Bounds<'_>, record: &FileRecord, seeker: &mut Seeker<'_>, size: usize) -> Range<usize> {
-    let start = bounds.low.filter(|low| **low > *record.first).map_or(0, |low| seeker.seek(low));
-    start..bounds.high.filter(|high| **high <= *record.last).map_or(size, |high| seeker.seek(high))
+    let Bounds { low, high } = bounds.cutting(&record.first, &record.last);
+    low.map_or(0, |low| seeker.seek(low))..high.map_or(size, |high| seeker.seek(high))
 }

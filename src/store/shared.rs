@@ -34,7 +34,8 @@ struct SharedBlock {
     directory: String,
     first: Key,
     last: Key,
-    added: Added,
+    /// `None` where it only removes, because no start can be spelled for that.
+    added: Option<Added>,
     span: std::ops::Range<usize>,
 }
 
@@ -64,7 +65,7 @@ impl<'t> Sharer<'t> {
                 directory: directory.clone(),
                 first: first.first.clone(),
                 last: last.last.clone(),
-                added: Added::by(edits),
+                added: Some(Added::by(edits)).filter(|added| added.size > 0),
                 span: start..size,
             });
         }
@@ -102,6 +103,7 @@ impl Change {
         for part in parts {
             let bytes = StoredFile::open(part.file.clone(), &own_path(table.root(), &part.file))?.bytes;
             for SharedBlock { directory, first, last, added, span } in part.blocks.iter().cloned() {
+                let added = added.unwrap_or(Added::NONE);
                 let entries = table.scratch().refer_to(bytes.clone(), span);
                 partitions.entry(directory).or_default().push(Block { first, last, added, entries });
             }

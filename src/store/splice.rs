@@ -44,7 +44,7 @@ pub fn splice(
     task: &Task<'_>,
     origins: Origins<'_>,
     base: Option<(&[u8], Content)>,
-    offset_of: impl Fn(Place) -> usize,
+    offset_of: impl Fn(Place) -> Option<usize>,
 ) -> Result<bool> {
     let (base, before) = base.map_or((&[][..], None), |(text, content)| (text, Some(content)));
     let added = Added::by(task.blocks);
@@ -64,8 +64,8 @@ pub fn splice(
             edits.iter().filter_map(Edit::added).for_each(prefetch);
             for edit in edits {
                 match *edit {
-                    Edit::Remove(place) => {
-                        splicer.remove_row(offset_of(place))?;
+                    Edit::Remove(place, _) => {
+                        splicer.remove_row(offset_of(place).ok_or_else(keys_changed)?)?;
                         seeker.skip_to(splicer.copied);
                     }
                     Edit::Add(row, stamps) => {
@@ -90,6 +90,11 @@ pub fn splice(
     Ok(edited)
 }
 
+/// The key of a row to add is read from its file, which another program may be writing.
+fn keys_changed() -> Error {
+    Error::new("a file changed while its rows were being written").hint("run it again")
+}
+
 struct Splicer<'a> {
     base: &'a [u8],
     /// How much of the base has been dealt with.
@@ -101,9 +106,7 @@ struct Splicer<'a> {
 impl Splicer<'_> {
     #[inline]
     fn copy_to(&mut self, offset: usize) -> Result<()> {
-        let Some(span) = self.base.get(std::mem::replace(&mut self.copied, offset)..offset) else {
-            return Err(Error::new("a file changed while its rows were being written").hint("run it again"));
-        };
+        let span = self.base.get(std::mem::replace(&mut self.copied, offset)..offset).ok_or_else(keys_changed)?;
         prefetch_beyond(span);
         self.undo.push(Instruction::Keep(span.len()));
         self.output.copy(span)

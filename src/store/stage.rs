@@ -82,7 +82,9 @@ impl<'a> Stage<'a> {
     }
 
     /// A large run's patches are written as they come, by whichever core fills a file.
-    pub fn add_patch(&self, directory: &str, from: Vec<Content>, to: Vec<Content>, script: Vec<u8>) -> Result<()> {
+    pub fn add_patch(&self, directory: &str, from: Vec<Content>, to: Vec<Content>, mut script: Vec<u8>) -> Result<()> {
+        // Only much spare room is worth a copy.
+        script.shrink_to(4 * script.len());
         let mut staged = self.staged();
         // Spare room counts against a limit on memory too.
         staged.script_bytes += script.capacity();

@@ -56,7 +56,7 @@ impl Starts {
 
     #[inline]
     pub fn with(self, start: Option<Moment>) -> Self {
-        Self { earliest: self.earliest.min(start), latest: self.latest.max(start.unwrap_or(Moment::OPEN)) }
+        self.join(Self { earliest: start, latest: start.unwrap_or(Moment::OPEN) })
     }
 
     #[inline]

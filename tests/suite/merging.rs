@@ -330,23 +330,29 @@ impl Disk for Meddler {
 
 #[test]
 fn an_extract_whose_keys_change_while_its_rows_are_written_is_refused() {
-    let sandbox = table("--columns id,v");
-    // Large enough to be mapped, and not read.
-    let rows = |value: &str| (10_000..20_000).map(|key| format!("{key}\t{value}\n")).collect::<String>();
-    sandbox.write("2020-01-01.tsv", rows("a"));
-    sandbox.write("2020-01-02.tsv", rows("b"));
-    sandbox.ok("merge t 2020-01-01.tsv");
-    let (root, path, progress) = (sandbox.path("t"), sandbox.path("2020-01-02.tsv"), Progress::default());
-    let meddler = Arc::new(Meddler(path.clone(), b"99999\tb\n".repeat(10_001)));
-    let writer = Writer::lock_on(&root, "test", meddler).unwrap();
-    let table = Table::open(&root).unwrap().with_sizes(Sizes { file: 10_000, ..Sizes::default() });
-    let (batch, before) = (find_batches(&[path], None).unwrap().batches.remove(0), files_below(&root));
-    let Planned::Merge(plan) = plan(&table, &batch, &MergeOptions::default(), &progress).unwrap() else {
-        panic!("a repeat")
-    };
-    let refusal = plan.commit(&writer, &table, &progress).unwrap_err().to_string();
-    assert!(refusal.contains("2020-01-02.tsv") && refusal.contains("nothing was written"), "{refusal}");
-    assert_eq!(files_below(&root), before);
+    let (all_one, falling) =
+        ("99999\tb\n".repeat(10_001), String::from_iter((20_000..30_001).rev().map(|key| format!("{key}\tb\n"))));
+    for (meddled, is_loaded) in [(&*all_one, true), (&falling, true), (&falling, false)] {
+        let sandbox = table("--columns id,v");
+        // Large enough to be mapped, and not read.
+        let rows = |value: &str| (10_000..20_000).map(|key| format!("{key}\t{value}\n")).collect::<String>();
+        sandbox.write("2020-01-01.tsv", rows("a"));
+        sandbox.write("2020-01-02.tsv", rows("b"));
+        if is_loaded {
+            sandbox.ok("merge t 2020-01-01.tsv");
+        }
+        let (root, path, progress) = (sandbox.path("t"), sandbox.path("2020-01-02.tsv"), Progress::default());
+        let meddler = Arc::new(Meddler(path.clone(), meddled.into()));
+        let writer = Writer::lock_on(&root, "test", meddler).unwrap();
+        let table = Table::open(&root).unwrap().with_sizes(Sizes { file: 10_000, ..Sizes::default() });
+        let (batch, before) = (find_batches(&[path], None).unwrap().batches.remove(0), files_below(&root));
+        let Planned::Merge(plan) = plan(&table, &batch, &MergeOptions::default(), &progress).unwrap() else {
+            panic!("a repeat")
+        };
+        let refusal = plan.commit(&writer, &table, &progress).unwrap_err().to_string();
+        assert!(refusal.contains("2020-01-02.tsv") && refusal.contains("nothing was written"), "{refusal}");
+        assert_eq!(files_below(&root), before);
+    }
 }
 
 #[test]

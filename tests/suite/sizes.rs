@@ -1,13 +1,15 @@
 //! What depends on how large things are: how rows are sorted, how files are cut, and long chains.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::sync::Arc;
+use std::time::Instant;
 
 use lalian::extract::find_batches;
 use lalian::merge::{MergeOptions, Planned, plan};
 use lalian::progress::Progress;
 use lalian::sort::Sizes;
-use lalian::store::{Table, Writer};
+use lalian::store::{Action, Change, Edits, Sharer, Table, Writer};
 
 use crate::properties::rig::{Unsynced, date};
 use crate::support::{Sandbox, files_below};
@@ -109,4 +111,22 @@ fn a_wrong_code_is_found_in_a_chain_of_any_length() {
         let problems = sandbox.run("check t --format json").objects();
         assert_eq!(problems.iter().filter(|problem| problem["kind"] == "wrong-code").count(), 1, "{length}");
     }
+}
+
+#[test]
+fn removals_that_another_machine_planned_leave_a_files_starts_as_they_were() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("init t --key id --columns id,v");
+    merge(&sandbox, 0, "1\ta\n2\tb\n", Sizes::default());
+    let writer = Writer::lock_on(&sandbox.path("t"), "test", Arc::new(Unsynced)).unwrap();
+    let table = Table::open(&sandbox.path("t")).unwrap();
+    let mut edits = Edits::new(&table);
+    edits.replace_versions(&table.history(&["1"]).unwrap().versions, &[]);
+    let sent = serde_json::to_string(&Sharer::new(&table).share(&[edits.seal().unwrap().into()]).unwrap()).unwrap();
+    let change = Change::of_shared(&table, &[serde_json::from_str(&sent).unwrap()]).unwrap();
+    writer.commit(&table, &change, Action::Repair { problems: 1 }, Instant::now(), &Progress::default()).unwrap();
+    assert_eq!(sandbox.ok("export t --no-header").stdout, "2\tb\n");
+    let state: serde_json::Value =
+        serde_json::from_slice(&fs::read(sandbox.path("t/_lalian/table.json")).unwrap()).unwrap();
+    assert_eq!(state["files"][0]["starts"]["latest"], date(0).to_string());
 }
