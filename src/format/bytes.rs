@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use memmap2::{Advice, Mmap, UncheckedAdvice};
+use memmap2::{Advice, Mmap, MmapOptions, UncheckedAdvice};
 use rayon::prelude::*;
 use twox_hash::XxHash3_64;
 
@@ -33,7 +33,7 @@ impl Bytes {
         // SAFETY: a mapping is sound while nobody changes the file. lalian, Hive and Spark all replace data
         // files and never edit them. If some other program does, a plan or a commit notices and refuses.
         #[allow(unsafe_code)]
-        let map = unsafe { Mmap::map(file)? };
+        let map = unsafe { MmapOptions::new().len(usize::try_from(size).map_err(io::Error::other)?).map(file)? };
         // Only a hint. It spares Linux the promotion of every page that was read, which is most of the cost of unmapping.
         let _ = map.advise(Advice::Sequential);
         Ok(Self(Arc::new(Storage::Mapped(map))))

@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
+use super::FileStamp;
 use super::intent::Intent;
+use super::listing::visit_data_files;
 use super::lock::enter_gate;
 use super::state::{State, own_path};
-use super::{FileStamp, list_data_files};
 use crate::error::{AtPath, Result};
 use crate::format::Bytes;
 use crate::model::Definition;
@@ -49,21 +48,19 @@ impl Snapshot {
     }
 
     fn read(root: &Path) -> Result<Self> {
-        let (state, listed) = rayon::join(|| State::read(root), || list_data_files(root));
-        let state = state?;
-        let mut places: BTreeMap<String, PathBuf> =
-            listed?.into_iter().map(|file| (file.path.clone(), root.join(file.path))).collect();
+        let (state, opened) = rayon::join(|| State::read(root), || visit_data_files(root, StoredFile::open));
+        let (state, mut files) = (state?, opened?);
         let intent = state.as_ref().map(|state| Intent::unfinished(root, state.generation)).transpose()?.flatten();
-        if let Some(intent) = &intent {
-            let removed: HashSet<&String> = intent.removals.iter().map(|removal| &removal.path).collect();
-            places.retain(|path, _| !removed.contains(path));
-            let staged =
-                intent.additions.iter().map(|addition| (addition.path.clone(), own_path(root, &addition.staged)));
-            places.extend(staged.filter(|(_, place)| place.exists()));
+        if let Some(Intent { additions, removals }) = &intent {
+            let places = additions.iter().map(|addition| (&addition.path, own_path(root, &addition.staged)));
+            let staged: BTreeMap<_, _> = places.filter(|(_, place)| place.exists()).collect();
+            let removed: HashSet<&String> = removals.iter().map(|removal| &removal.path).collect();
+            files.retain(|file| !removed.contains(&file.path) && !staged.contains_key(&file.path));
+            for (path, place) in staged {
+                files.push(StoredFile::open(path.clone(), &place)?);
+            }
         }
-        let places: Vec<_> = places.into_iter().collect();
-        let files =
-            places.into_par_iter().map(|(path, place)| StoredFile::open(path, &place)).collect::<Result<_>>()?;
+        files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         Ok(Self { root: root.into(), state, files, interrupted: intent.is_some() })
     }
 

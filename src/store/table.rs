@@ -112,8 +112,10 @@ impl Table {
 
     /// Unmaps the files on all cores, which is slow on one. The last to hold a replaced file pays for freeing its pages.
     pub fn close(self) {
-        self.files.par_iter().for_each(|file| file.stored.bytes.release_pages());
-        self.files.into_par_iter().for_each(drop);
+        // Cores that unmap at once interrupt each other for each file, so those with no pages are left to one.
+        let read: Vec<_> = self.files.into_iter().filter(|file| file.text.get().is_some()).collect();
+        read.par_iter().for_each(|file| file.stored.bytes.release_pages());
+        read.into_par_iter().for_each(drop);
     }
 
     pub fn root(&self) -> &Path {
