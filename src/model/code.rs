@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use super::hasher::Hasher;
+use super::hasher::{ABREAST, Hasher};
 use super::{ColumnType, Fields, Schema};
 
 /// Lower-case hex.
@@ -45,29 +45,29 @@ impl<'s> Coder<'s> {
 
     /// Gives `take` the code of each row that was pushed since the last time.
     #[inline]
-    pub fn finish(&mut self, mut take: impl FnMut(ChangeCode)) {
-        self.hasher.finish(|md5| take(ChangeCode::spell(md5)));
+    pub fn finish(&mut self, take: impl FnMut(ChangeCode)) {
+        spell_codes(&mut self.hasher, take);
     }
+}
+
+#[inline(always)]
+fn spell_codes(hasher: &mut Hasher, mut take: impl FnMut(ChangeCode)) {
+    let mut codes = [[0; ChangeCode::LENGTH]; ABREAST];
+    hasher.finish(|md5s| {
+        let codes = &mut codes[..md5s.len()];
+        const_hex::encode_to_slice(md5s.as_flattened(), codes.as_flattened_mut()).expect("a byte has two digits");
+        codes.iter().for_each(|&code| take(ChangeCode(code)));
+    });
 }
 
 impl ChangeCode {
     pub const LENGTH: usize = 32;
 
     fn of(schema: &Schema, fields: &Fields<'_>, hashed: &[usize], decimals: Decimals) -> Self {
-        let (mut hasher, mut md5) = (Hasher::default(), [0; 4]);
+        let (mut hasher, mut code) = (Hasher::default(), Self([0; Self::LENGTH]));
         hasher.push(|out| write_hashed(schema, fields, hashed, decimals, out));
-        hasher.finish(|words| md5 = words);
-        Self::spell(md5)
-    }
-
-    /// Written without a table of digits, so that the compiler makes vector code of it.
-    #[inline]
-    fn spell(md5: [u32; 4]) -> Self {
-        let mut code = [0; Self::LENGTH];
-        for (pair, byte) in code.as_chunks_mut().0.iter_mut().zip(md5.map(u32::to_le_bytes).as_flattened()) {
-            *pair = (u16::from(byte >> 4) | u16::from(byte & 15) << 8).to_le_bytes();
-        }
-        Self(code.map(|digit| digit + if digit < 10 { b'0' } else { b'a' - 10 }))
+        spell_codes(&mut hasher, |spelled| code = spelled);
+        code
     }
 
     #[inline]

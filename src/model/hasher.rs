@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 const BLOCK: usize = 64;
 /// As many texts as the widest vectors hash side by side.
-const ABREAST: usize = 16;
+pub const ABREAST: usize = 16;
 const FIRST_STATE: State = [0x6745_2301, 0xefcd_ab89, 0x98ba_dcfe, 0x1032_5476];
 
 type State = [u32; 4];
@@ -40,9 +40,9 @@ impl Hasher {
         self.ends.push(end / BLOCK);
     }
 
-    /// Gives `take` each text's md5 in order, and forgets the texts.
+    /// Gives `take` the texts' md5s in order, up to [`ABREAST`] at a time, and forgets the texts.
     #[inline]
-    pub fn finish(&mut self, mut take: impl FnMut(State)) {
+    pub fn finish(&mut self, mut take: impl FnMut(&[[u8; 16]])) {
         let last_texts = self.ends.len() % ABREAST;
         self.blocks.resize(self.blocks.len() + (lanes_for(last_texts) - last_texts) * BLOCK, 0);
         let (all_blocks, mut start) = (self.blocks.as_chunks::<BLOCK>().0, 0);
@@ -53,7 +53,8 @@ impl Hasher {
             } else {
                 compress_in_turns(&mut states, all_blocks, start, ends);
             }
-            states[..ends.len()].iter().for_each(|state| take(*state));
+            let bytes = states.map(|state| state.map(u32::to_le_bytes));
+            take(bytes[..ends.len()].as_flattened().as_flattened().as_chunks().0);
             start = end;
         }
         self.blocks.clear();
@@ -113,7 +114,7 @@ mod tests {
             let texts: Vec<Vec<u8>> = (0..longest % 7 * 9 + 1).map(text).collect();
             texts.iter().for_each(|text| hasher.push(|out| out.extend_from_slice(text)));
             let mut found = Vec::new();
-            hasher.finish(|words| found.push(words.map(u32::to_le_bytes).concat()));
+            hasher.finish(|md5s| found.extend(md5s.iter().map(|md5| md5.to_vec())));
             assert_eq!(found, texts.iter().map(|text| Md5::digest(text).to_vec()).collect::<Vec<_>>());
         }
     }

@@ -42,6 +42,19 @@ impl Key {
             Some(text) => push_text(text, out),
         }
     }
+
+    /// The value of each field, with U+FFFD for bytes that are not UTF-8. `None` if these bytes are no key.
+    pub fn values(&self) -> Option<Vec<Option<String>>> {
+        let (mut rest, mut values) = (&self[..], Vec::new());
+        while let Some(&first) = rest.split_off_first() {
+            values.push(match first {
+                NULL => None,
+                TEXT => Some(take_text(&mut rest)?),
+                _ => Some(take_integer(first, &mut rest)?),
+            });
+        }
+        Some(values)
+    }
 }
 
 /// For text that may have a sign, leading zeros or many digits.
@@ -132,6 +145,30 @@ fn push_text(text: &[u8], out: &mut Vec<u8>) {
     out.push(0);
 }
 
+fn take_text(rest: &mut &[u8]) -> Option<String> {
+    let mut text = Vec::new();
+    loop {
+        match *rest.split_off_first()? {
+            0 => return Some(String::from_utf8_lossy(&text).into_owned()),
+            1 => text.push(rest.split_off_first()?.wrapping_sub(1)),
+            byte => text.push(byte),
+        }
+    }
+}
+
+fn take_integer(first: u8, rest: &mut &[u8]) -> Option<String> {
+    let (sign, flip) = if first < INTEGER { ("-", u8::MAX) } else { ("", 0) };
+    let mut take = |size: u8| Some(rest.split_off(..size.into())?.iter().map(|byte| byte ^ flip).collect::<Vec<_>>());
+    let digits = if matches!(first, HUGE_NEGATIVE | HUGE_INTEGER) {
+        String::from_utf8(take(1).and_then(|length| take(length[0]))?).ok()?
+    } else {
+        let body = take(first.abs_diff(if first < INTEGER { NEGATIVE } else { INTEGER }))?;
+        let number = body.into_iter().fold(0, |number, byte| number << 8 | u64::from(byte));
+        if number == 0 { String::new() } else { number.to_string() }
+    };
+    Some(format!("{sign}{}{digits}", "0".repeat((!rest.split_off_first()?).into())))
+}
+
 impl Deref for Key {
     type Target = [u8];
 
@@ -148,15 +185,15 @@ impl From<&[u8]> for Key {
 
 impl From<Key> for String {
     fn from(key: Key) -> Self {
-        hex::encode(key.0)
+        const_hex::encode(key.0)
     }
 }
 
 impl TryFrom<String> for Key {
-    type Error = hex::FromHexError;
+    type Error = const_hex::FromHexError;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        hex::decode(text).map(Self)
+        const_hex::decode(text).map(Self)
     }
 }
 
@@ -165,7 +202,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn integers_sort_by_value_and_before_text() {
+    fn integers_sort_by_value_and_before_text_and_all_are_read_back() {
         let order = [
             "-100000000000000000000",
             "-99999999999999999999",
@@ -202,6 +239,15 @@ mod tests {
             let [a, b] = [pair[0], pair[1]].map(|text| Key::from_values([text]));
             assert!(a < b, "{pair:?}");
             assert_eq!([key_order(&a, &b), key_order(&a, &a), key_order(&b, &a)].map(|order| order as i8), [-1, 0, 1]);
+        }
+        assert_eq!(Key::from_values(order).values(), Some(order.map(|text| Some(text.into())).into()));
+    }
+
+    #[test]
+    fn a_null_is_read_back_and_a_key_that_is_cut_short_is_not() {
+        assert_eq!(Key::from(&[NULL][..]).values(), Some(vec![None]));
+        for key in ["-007", "300", "-00100000000000000000000", "a\x01"].map(|text| Key::from_values([text])) {
+            assert!((1..key.len()).all(|size| Key::from(&key[..size]).values().is_none()), "{key:?}");
         }
     }
 

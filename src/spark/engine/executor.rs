@@ -67,7 +67,7 @@ fn deal_part(job: &Job, part: Part, out: &mut impl Write) -> Result<()> {
         };
         for unit in 0..ranges.count() {
             let blocks = shuffle.load(unit)?.into_copies().into_iter();
-            blocks.map(hex::encode).try_for_each(|block| writeln!(out, "{unit}\t{side}\t{block}"))?;
+            blocks.map(const_hex::encode).try_for_each(|block| writeln!(out, "{unit}\t{side}\t{block}"))?;
         }
     }
     Ok(())
@@ -168,7 +168,7 @@ impl<R: BufRead> Units<R> {
                 break;
             }
             match usize::try_from(side).ok().and_then(|side| shuffles.get(side)) {
-                Some(shuffle) => shuffle.add(unit, hex::decode(block).map_err(Error::new)?, table.scratch())?,
+                Some(shuffle) => shuffle.add(unit, const_hex::decode(block).map_err(Error::new)?, table.scratch())?,
                 None if side == FAILED => tell(decode(&block)?)?,
                 None => self.count += 1,
             }

@@ -121,11 +121,11 @@ fn listing(table: &Table) -> u64 {
 
 /// As hex, which no pipe, character set or line format changes.
 pub fn encode(message: &impl Serialize) -> Result<String> {
-    serde_json::to_vec(message).map(hex::encode).map_err(Error::new)
+    serde_json::to_vec(message).map(const_hex::encode).map_err(Error::new)
 }
 
 pub fn decode<T: DeserializeOwned>(text: &[u8]) -> Result<T> {
     let unreadable = |cause: String| Error::new(format!("a message from an executor is unreadable: {cause}"));
-    let json = hex::decode(text).map_err(|cause| unreadable(cause.to_string()))?;
+    let json = const_hex::decode(text).map_err(|cause| unreadable(cause.to_string()))?;
     serde_json::from_slice(&json).map_err(|cause| unreadable(cause.to_string()))
 }

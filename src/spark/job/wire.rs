@@ -44,7 +44,7 @@ pub struct Tally {
 impl Rules {
     /// As one word of a command.
     pub(super) fn encode(&self) -> Result<String> {
-        Ok(format!("{PROTOCOL}.{}", hex::encode(serde_json::to_vec(self).map_err(Error::new)?)))
+        Ok(format!("{PROTOCOL}.{}", const_hex::encode(serde_json::to_vec(self).map_err(Error::new)?)))
     }
 }
 
@@ -52,7 +52,7 @@ impl FromStr for Rules {
     type Err = Error;
 
     fn from_str(word: &str) -> Result<Self> {
-        let json = word.strip_prefix(&format!("{PROTOCOL}.")).and_then(|digits| hex::decode(digits).ok());
+        let json = word.strip_prefix(&format!("{PROTOCOL}.")).and_then(|digits| const_hex::decode(digits).ok());
         json.and_then(|json| serde_json::from_slice(&json).ok()).ok_or_else(|| {
             Error::new("the job was edited, or printed by another version of lalian")
                 .hint("print it again with `lalian sql TABLE merge`")
@@ -71,7 +71,7 @@ impl Tally {
 }
 
 pub fn decode(field: &[u8]) -> Result<Option<Vec<u8>>> {
-    (field != NULL.as_bytes()).then(|| hex::decode(field).map_err(|_| not_from_spark())).transpose()
+    (field != NULL.as_bytes()).then(|| const_hex::decode(field).map_err(|_| not_from_spark())).transpose()
 }
 
 /// Appends a tab, and then the value.
@@ -80,7 +80,7 @@ pub fn push_field(value: Option<&[u8]>, out: &mut Vec<u8>) {
     let Some(bytes) = value else { return out.extend_from_slice(NULL.as_bytes()) };
     let start = out.len();
     out.resize(start + bytes.len() * 2, 0);
-    hex::encode_to_slice(bytes, &mut out[start..]).expect("there are two digits for each byte");
+    const_hex::encode_to_slice(bytes, &mut out[start..]).expect("there are two digits for each byte");
 }
 
 pub fn not_from_spark() -> Error {

@@ -12,7 +12,7 @@ use super::{assert_finds, found, write_rows};
 use crate::support::{Sandbox, files_below, fixture};
 
 fn md5(text: &str) -> String {
-    hex::encode(Md5::digest(text))
+    const_hex::encode(Md5::digest(text))
 }
 
 #[test]

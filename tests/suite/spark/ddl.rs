@@ -150,7 +150,8 @@ fn spark_reads_what_lalian_wrote() {
         let values: Vec<_> = columns.map(|name| format!("CAST(`{}` AS string)", name.replace('`', "``"))).collect();
         let select = format!("SELECT 'row ' || hex(to_json(array({}))) FROM d.{name};", values.join(", "));
         let printed = session.ok(&(ddl_of(&sandbox, &name, &directory) + &select));
-        let decode = |line: &str| serde_json::from_slice::<Value>(&hex::decode(line.strip_prefix("row ")?).ok()?).ok();
+        let decode =
+            |line: &str| serde_json::from_slice::<Value>(&const_hex::decode(line.strip_prefix("row ")?).ok()?).ok();
         // Spark gives a text table's NULL partition by its directory's name.
         let spelled = |row: Value| row.to_string().replace("\"__HIVE_DEFAULT_PARTITION__\"", "null");
         let mut read: Vec<String> = printed.lines().filter_map(decode).map(spelled).collect();

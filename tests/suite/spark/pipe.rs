@@ -17,7 +17,8 @@ struct Pipe {
 
 /// A line that Spark would send, from its side and its values with `|` between them.
 fn line(side: &str, values: &str) -> String {
-    let fields = values.split('|').map(|value| if value == r"\N" { "-".into() } else { hex::encode_upper(value) });
+    let fields =
+        values.split('|').map(|value| if value == r"\N" { "-".into() } else { const_hex::encode_upper(value) });
     format!("{side}\t{}\n", fields.collect::<Vec<_>>().join("\t"))
 }
 
@@ -56,7 +57,8 @@ impl Pipe {
             let output = self.run(&format!("merge --block-size {block_size}"), task);
             assert_eq!((output.code, &*output.stderr), (0, ""));
             for fields in output.stdout.lines().map(|line| line.split('\t').collect::<Vec<_>>()) {
-                let text = |field: &&str| hex::decode(field).map_or(r"\N".into(), |it| String::from_utf8(it).unwrap());
+                let text =
+                    |field: &&str| const_hex::decode(field).map_or(r"\N".into(), |it| String::from_utf8(it).unwrap());
                 match fields[..] {
                     ["tally", tally, ..] => tallies += &format!(" {tally}"),
                     _ => kept.push(format!(
