@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::state::FileRecord;
 use super::{Selection, Table};
 use crate::error::Result;
 use crate::model::{FileId, Key, Place, Row, line_start, next_line_start};
@@ -40,11 +41,12 @@ impl Table {
         let joined = |key: &Vec<String>| key.iter().map(|value| format!("{value}{SEPARATOR}")).collect();
         let search = Search { table: self, positions: wanted.iter().map(joined).zip(0..).collect() };
         let wanted: Vec<&[String]> = wanted.iter().map(Vec::as_slice).collect();
+        let record_of = self.sorted_record();
         let in_file = |&id: &FileId| {
-            let text = self.text(id)?;
-            if self.is_sorted(id) {
-                return search.by_halving(id, 0..text.len(), &wanted);
+            if let Some(record) = record_of(id) {
+                return search.in_sorted_file(id, record, &wanted);
             }
+            let text = self.text(id)?;
             let chunks: Vec<_> = text.chunks(self.sizes().range).collect();
             Ok(chunks
                 .into_par_iter()
@@ -57,6 +59,13 @@ impl Table {
 }
 
 impl<'a> Search<'a> {
+    /// Most files are ruled out by their recorded keys, and so are neither read nor unpacked.
+    fn in_sorted_file(&self, id: FileId, record: &FileRecord, wanted: &[&[String]]) -> Result<Vec<Alike<'a>>> {
+        let [first, last] = [&record.first, &record.last].map(|key| key.values().unwrap_or_default());
+        let wanted = possible_between(&first, &last, wanted);
+        if wanted.is_empty() { Ok(Vec::new()) } else { self.by_halving(id, 0..self.table.text(id)?.len(), &wanted) }
+    }
+
     fn by_halving(&self, id: FileId, span: Range<usize>, wanted: &[&[String]]) -> Result<Vec<Alike<'a>>> {
         let text = self.table.text(id)?;
         let middle = next_line_start(text, span.start + span.len() / 2);

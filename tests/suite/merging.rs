@@ -148,6 +148,20 @@ fn every_other_spelling_of_a_composite_key_is_found_in_sorted_files() {
 }
 
 #[test]
+fn other_spellings_are_not_sought_in_a_file_whose_recorded_keys_rule_them_out() {
+    let sandbox = table("--columns id,v");
+    merge(&sandbox, 1, &["10 a", "20 a"], "");
+    let path = Table::open(&sandbox.path("t")).unwrap().path_of(0);
+    // It now starts as gzip does, so any read of it fails.
+    let mut file = File::options().write(true).open(path).unwrap();
+    let modified = file.metadata().unwrap().modified().unwrap();
+    file.write_all(b"\x1f\x8b\x08\0\xff").and_then(|()| file.set_modified(modified)).unwrap();
+    let table = Table::open(&sandbox.path("t")).unwrap();
+    let is_read = |key: &str| table.keys_spelled_like(&[key.into()]).is_err();
+    assert_eq!(["009", "010", "020", "021", "x"].map(is_read), [false, true, true, false, false]);
+}
+
+#[test]
 fn a_key_that_was_deleted_earlier_is_respelled_by_none_in_any_layout() {
     for layout in ["active-expire", "flat", "by-end"] {
         let sandbox = table(&format!("--columns id,v --mode full --layout {layout}"));
