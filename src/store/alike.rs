@@ -12,6 +12,8 @@ use crate::model::{FileId, Key, Place, Row, line_start, next_line_start};
 
 /// A sorted span is halved until it is this short, or can hold no match.
 const SHORT_SPAN: usize = 2 << 10;
+/// Beyond this many ways for a span's keys to start, halving it is quicker than trying each.
+const MOST_STARTS: usize = 16;
 /// Follows each column of a plain key.
 const SEPARATOR: char = '\0';
 
@@ -115,14 +117,26 @@ fn possible_between<'w>(first: &[Option<String>], last: &[Option<String>], keys:
             let between = Key::from_values([plain(low)])..=Key::from_values([plain(high)]);
             keep(&|value| between.contains(&Key::from_values([value])));
         } else if !is_number(low.trim_start_matches('-')) {
-            // Text comes after all integers, and whatever lies between two texts starts as both do.
-            let shared: String = low.chars().zip(high.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a).collect();
-            let shared = plain(&shared);
-            keep(&|value| value.trim_start_matches('0').starts_with(shared.trim_start_matches('0')));
+            // Text comes after all integers.
+            let starts: Vec<String> = starts_between(low, high).iter().map(|start| plain(start)).collect();
+            keep(&|value| {
+                starts.iter().any(|start| value.trim_start_matches('0').starts_with(start.trim_start_matches('0')))
+            });
         }
         break;
     }
     keys
+}
+
+/// Whatever lies between two texts starts with one of these.
+fn starts_between(low: &str, high: &str) -> Vec<String> {
+    let shared: String = low.chars().zip(high.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a).collect();
+    // A character that stands for bytes that are not UTF-8 is out of their order.
+    let next_in = |text: &str| text[shared.len()..].chars().next().filter(|&next| next != char::REPLACEMENT_CHARACTER);
+    match next_in(low).zip(next_in(high)).map(|(low, high)| low..=high) {
+        Some(next) if next.size_hint().0 <= MOST_STARTS => next.map(|next| format!("{shared}{next}")).collect(),
+        _ => vec![shared],
+    }
 }
 
 fn is_number(text: &str) -> bool {
@@ -141,5 +155,23 @@ fn push_plain(value: &str, out: &mut String) {
         out.push_str(Some(value.trim_start_matches('0')).filter(|digits| !digits.is_empty()).unwrap_or("0"));
     } else {
         out.extend(value.chars().flat_map(char::to_lowercase));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_span_keeps_the_keys_that_start_as_one_of_its_own_may() {
+        let is_possible = |low: &str, high: &str, key: &str| {
+            !possible_between(&[Some(low.into())], &[Some(high.into())], &[&[key.into()]]).is_empty()
+        };
+        assert_eq!(
+            ["订丂z", "订七", "订丄a", "订丅"].map(|key| is_possible("订七z", "订丄a", key)),
+            [false, true, true, false]
+        );
+        assert_eq!(["xa", "xb", "xd", "xe"].map(|key| is_possible("XB9", "XD1", key)), [false, true, true, false]);
+        assert!(is_possible("x", "xb", "x") && is_possible("x\u{fffd}", "x订", "xé") && is_possible(" a", "!", "z"));
     }
 }
