@@ -115,10 +115,16 @@ impl<'a> Seeker<'a> {
         let word_of = |key: &[u8]| key_position(key, shared);
         let (mut low_word, wanted, mut high_word) = (word_of(&self.here.key), word_of(key), word_of(&self.last));
         let (mut low, mut high, row) = (self.here.line.end, size, self.here.line.len());
+        let (first, first_word) = (low, low_word);
         // Until the key is passed, halving goes in strides that double, because the next key is mostly near.
         let (mut probes, mut stride) = (0, 0);
         while low < high {
             let ahead = match probes {
+                // After a guess that fell short, the keys just passed tell more than the far end does.
+                1..GUESSES if high == size && low_word > first_word => {
+                    let pace = (low - first) as f64 / (low_word - first_word) as f64;
+                    ((pace * wanted.saturating_sub(low_word) as f64) as usize).min(size).saturating_sub(row / 2)
+                }
                 ..GUESSES => share_of(high - low + row, [low_word, wanted, high_word]).saturating_sub(row / 2),
                 _ => stride.min((high - low) / 2),
             };
