@@ -104,6 +104,10 @@ fn possible_between<'w>(first: &[Option<String>], last: &[Option<String>], keys:
     let mut keys = keys.to_vec();
     for (column, (first, last)) in first.iter().zip(last).enumerate() {
         let [low, high] = [first, last].map(|value| value.as_deref().unwrap_or_default());
+        // A character that stands for bytes that are not UTF-8 is out of their order.
+        if [low, high].iter().any(|value| value.contains(char::REPLACEMENT_CHARACTER)) {
+            break;
+        }
         let mut keep = |is_possible: &dyn Fn(&str) -> bool| {
             keys.retain(|key| key.get(column).is_some_and(|value| is_possible(value)));
         };
@@ -131,8 +135,7 @@ fn possible_between<'w>(first: &[Option<String>], last: &[Option<String>], keys:
 /// Whatever lies between two texts starts with one of these.
 fn starts_between(low: &str, high: &str) -> Vec<String> {
     let shared: String = low.chars().zip(high.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a).collect();
-    // A character that stands for bytes that are not UTF-8 is out of their order.
-    let next_in = |text: &str| text[shared.len()..].chars().next().filter(|&next| next != char::REPLACEMENT_CHARACTER);
+    let next_in = |text: &str| text[shared.len()..].chars().next();
     match next_in(low).zip(next_in(high)).map(|(low, high)| low..=high) {
         Some(next) if next.size_hint().0 <= MOST_STARTS => next.map(|next| format!("{shared}{next}")).collect(),
         _ => vec![shared],
@@ -173,5 +176,22 @@ mod tests {
         );
         assert_eq!(["xa", "xb", "xd", "xe"].map(|key| is_possible("XB9", "XD1", key)), [false, true, true, false]);
         assert!(is_possible("x", "xb", "x") && is_possible("x\u{fffd}", "x订", "xé") && is_possible(" a", "!", "z"));
+    }
+
+    #[test]
+    fn no_span_rules_out_a_key_that_it_has() {
+        let mut pieces = Vec::from(["0", "1", "9", "-", " ", "A", "b", "İ", "é", "订", "订单"].map(str::as_bytes));
+        pieces.extend([&b"\xC0"[..], b"\xFF"]);
+        let mut random = fastrand::Rng::with_seed(8);
+        for _ in 0..3000 {
+            let pieces = random.choose_multiple(pieces.iter().copied(), 4);
+            let mut value = || Vec::from_iter((0..random.usize(..4)).map(|_| pieces[random.usize(..4)])).concat();
+            let mut keys = Vec::from_iter((0..12).map(|_| Key::from_values([value(), value()])));
+            keys.sort();
+            for span in Vec::from_iter(keys.iter().map(|key| key.values().unwrap())).windows(3) {
+                let wanted = Vec::from_iter(span[1].iter().flatten().map(|value| plain(value)));
+                assert!(!possible_between(&span[0], &span[2], &[&wanted]).is_empty(), "{span:?}");
+            }
+        }
     }
 }
