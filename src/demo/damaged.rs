@@ -31,7 +31,7 @@ pub fn build(warehouse: &Path) -> Result<()> {
             Stamper::new(&schema, &mut text).stamp(row.text.trim_end().as_bytes(), stamps);
             text.push(b'\n');
         }
-        String::from_utf8_lossy(&text).into_owned()
+        String::from_utf8_lossy_owned(text)
     };
     let file = |end: Moment, name: &str| root.join(schema.directory_for(end)).join(name);
 

@@ -96,7 +96,7 @@ fn time_of_day(text: &str) -> Option<String> {
 pub fn number(text: &str, mark: Option<u8>, is_integer: bool) -> Result<String, Unread> {
     let text = narrow(text);
     // Ledgers write a negative number as `(3)` or `3-`.
-    let negative = text.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')).or(text.strip_suffix('-'));
+    let negative = text.strip_circumfix('(', ')').or(text.strip_suffix('-'));
     let text = negative.map_or(text.clone(), |size| format!("-{size}"));
     let read = |mark: u8| with_mark(&text, mark.into());
     match mark.map_or_else(|| [read(b'.'), read(b',')], |mark| [read(mark), None]) {
@@ -107,7 +107,7 @@ pub fn number(text: &str, mark: Option<u8>, is_integer: bool) -> Result<String, 
 }
 
 fn with_mark(text: &str, mark: char) -> Option<String> {
-    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let unsigned = text.trim_prefix(['-', '+']);
     let (whole, fraction) = unsigned.split_at(unsigned.find([mark, 'e', 'E']).unwrap_or(unsigned.len()));
     let divider = whole.chars().find(|c| ",. '’\u{a0}\u{202f}".contains(*c));
     let groups: Vec<&str> = whole.split(|c| Some(c) == divider).collect();
@@ -127,7 +127,7 @@ fn with_mark(text: &str, mark: char) -> Option<String> {
 /// Whether text such as `1.234` may be a thousand and more, as it is where the decimal mark is a comma.
 #[inline]
 pub fn may_be_grouped(text: &[u8]) -> bool {
-    let digits = text.strip_prefix(b"-").unwrap_or(text);
+    let digits = text.trim_prefix(b"-");
     matches!(digits, [b'1'..=b'9', .., b'.', _, _, _] if digits.len() <= 7 && digits[digits.len() - 1].is_ascii_digit())
 }
 

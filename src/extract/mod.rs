@@ -96,7 +96,7 @@ impl SourceFile {
         let Shape { syntax, header, width, .. } = &self.shape;
         let is_header = record.raw.len().wrapping_sub(header.len()) <= BOM.len()
             && *width > 1
-            && *record.raw.strip_prefix(BOM).unwrap_or(record.raw) == self.text[header.clone()];
+            && *record.raw.trim_prefix(BOM) == self.text[header.clone()];
         !is_header && !syntax.is_blank(record)
     }
 }

@@ -81,13 +81,13 @@ fn write_line(
 ) -> Result<(), &'static str> {
     let (fields, Syntax { dialect: own, .. }) = (record.fields.as_ref().map_err(|cause| *cause)?, &heading.syntax);
     let is_whole = fields.count() == heading.names.len();
-    for at in 0..if is_whole { arrangement.0.len() } else { fields.count() } {
+    let (arranged, unarranged) = if is_whole { (&arrangement.0[..], 0) } else { (&[][..], fields.count()) };
+    for (at, index) in arranged.iter().copied().chain((0..unarranged).map(Some)).enumerate() {
         if at > 0 {
             out.push(dialect.delimiter);
         }
         // Databases write NULL as nothing in CSV, and empty text as `""`. With tabs, NULL is `\N`.
         let is_there = |&index: &usize| own.delimiter == b'\t' || fields.get(index) != Some(b"");
-        let index = if is_whole { arrangement.0[at] } else { Some(at) };
         dialect.encode(index.filter(is_there).and_then(|index| heading.syntax.value(fields, index)).as_deref(), out)?;
     }
     out.push(b'\n');

@@ -15,14 +15,14 @@ impl Syntax {
     #[inline]
     pub(super) fn split_quoted<'a>(&self, text: &'a [u8], fields: &mut Fields<'a>) -> Result<&'a [u8], &'static str> {
         let text = &text[..text.len().min(LONGEST_ROW + 1)];
-        let (delimiter, mut ends, mut at) = (self.dialect.delimiter, SmallVec::<[u32; 28]>::new(), 0);
+        let (delimiter, mut ends, mut at) = (self.dialect.delimiter, SmallVec::<u32, 28>::new(), 0);
         let spaces = |at: usize| if self.is_padded { text[at..].iter().take_while(|&&b| b == b' ').count() } else { 0 };
         loop {
             at += spaces(at);
             if text.get(at) == Some(&b'"') {
                 // A doubled quote closes the field and opens it again.
                 while text.get(at) == Some(&b'"') {
-                    at += find_any(&text[at + 1..], [b'"']).ok_or("a quote opens here and never closes")? + 2;
+                    at += find_any(&text[at + 1..], *b"\"").ok_or("a quote opens here and never closes")? + 2;
                 }
                 at += spaces(at);
             } else {
@@ -57,7 +57,7 @@ impl Syntax {
 /// The text between a field's quotes, with doubled ones made single.
 #[inline]
 pub fn undouble(inner: &[u8]) -> Cow<'_, [u8]> {
-    if !contains(inner, [b'"']) {
+    if !contains(inner, *b"\"") {
         return Cow::Borrowed(inner);
     }
     let mut is_first = false;

@@ -54,7 +54,7 @@ impl Syntax {
             return false;
         }
         let rest = &text[offset..];
-        let stop = if self.quotes { find_any(rest, [b'\n', b'\r', b'"']) } else { find_any(rest, [b'\n', b'\r']) };
+        let stop = if self.quotes { find_any(rest, *b"\n\r\"") } else { find_any(rest, *b"\n\r") };
         let stop = stop.unwrap_or(rest.len());
         let has_quotes = rest.get(stop) == Some(&b'"');
         let fields = loop {

@@ -75,7 +75,7 @@ impl Text {
         // Only the chunk where a long line starts looks for its end.
         match span.start {
             0 => 0..next_line_start(self, span.end),
-            _ if find_any(&self[span.clone()], [b'\n', b'\r']).is_none() => 0..0,
+            _ if find_any(&self[span.clone()], *b"\n\r").is_none() => 0..0,
             start => next_line_start(self, start)..next_line_start(self, span.end),
         }
     }

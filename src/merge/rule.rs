@@ -15,7 +15,7 @@ pub enum Said<'a> {
     /// A full batch lacks it.
     Absent,
     /// In source order, with no two neighbours the same.
-    Rows(SmallVec<[Sent<'a>; 1]>),
+    Rows(SmallVec<Sent<'a>, 1>),
 }
 
 /// A row of a batch.

@@ -97,7 +97,7 @@ impl Schema {
         let decimals = self.spelling_that_fits(fields, self.recipe()).unwrap_or(Decimals::AsStored);
         let mut text = Vec::new();
         write_hashed(self, fields, self.recipe(), decimals, &mut text);
-        String::from_utf8_lossy(&text).into_owned()
+        String::from_utf8_lossy_owned(text)
     }
 
     /// The stored code, or the computed one where the table stores none.

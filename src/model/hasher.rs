@@ -21,7 +21,7 @@ pub struct Hasher {
     /// Each text, padded to whole blocks.
     blocks: Vec<u8>,
     /// The block after each text's last.
-    ends: SmallVec<[usize; 1]>,
+    ends: SmallVec<usize, 1>,
 }
 
 impl Hasher {
@@ -71,7 +71,7 @@ fn lanes_for(texts: usize) -> usize {
 /// For texts of several blocks: all their first blocks, then all second ones, and so on.
 fn compress_in_turns(states: &mut [State], all_blocks: &[Block], mut start: usize, ends: &[usize]) {
     let blocks_of = |&end: &usize| &all_blocks[std::mem::replace(&mut start, end)..end];
-    let texts: SmallVec<[_; ABREAST]> = ends.iter().map(blocks_of).collect();
+    let texts: SmallVec<_, ABREAST> = ends.iter().map(blocks_of).collect();
     let (mut running, mut blocks) = ([FIRST_STATE; ABREAST], [[0; BLOCK]; ABREAST]);
     for turn in 0..texts.iter().map(|text| text.len()).max().unwrap_or(0) {
         let unfinished = || texts.iter().enumerate().filter(|(_, text)| turn < text.len());

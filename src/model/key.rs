@@ -149,7 +149,7 @@ fn take_text(rest: &mut &[u8]) -> Option<String> {
     let mut text = Vec::new();
     loop {
         match *rest.split_off_first()? {
-            0 => return Some(String::from_utf8_lossy(&text).into_owned()),
+            0 => return Some(String::from_utf8_lossy_owned(text)),
             1 => text.push(rest.split_off_first()?.wrapping_sub(1)),
             byte => text.push(byte),
         }

@@ -62,7 +62,7 @@ pub fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
 /// The first line, and its length with its line end.
 #[inline(always)]
 pub fn first_line(text: &[u8]) -> (&[u8], usize) {
-    match find_any(text, [b'\n', b'\r']) {
+    match find_any(text, *b"\n\r") {
         Some(end) if text[end] == b'\r' && text.get(end + 1) == Some(&b'\n') => (&text[..end], end + 2),
         Some(end) => (&text[..end], end + 1),
         None => (text, text.len()),

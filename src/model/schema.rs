@@ -120,7 +120,7 @@ impl Schema {
     pub fn text<'a>(&self, fields: &Fields<'a>, at: usize) -> Option<Cow<'a, str>> {
         Some(match self.value(fields, at)? {
             Cow::Borrowed(bytes) => String::from_utf8_lossy(bytes),
-            Cow::Owned(bytes) => Cow::Owned(String::from_utf8_lossy(&bytes).into_owned()),
+            Cow::Owned(bytes) => Cow::Owned(String::from_utf8_lossy_owned(bytes)),
         })
     }
 

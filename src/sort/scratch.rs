@@ -95,7 +95,7 @@ impl Scratch {
 
     /// `None` unless files of this size, beside those that are claimed, can be read in any order without the disk.
     pub fn claim_cache(&self, size: usize) -> Option<CacheClaim> {
-        let claimed = self.0.cache_left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(size));
+        let claimed = self.0.cache_left.try_update(Relaxed, Relaxed, |left| left.checked_sub(size));
         claimed.ok().map(|_| CacheClaim { scratch: self.clone(), size })
     }
 
@@ -104,7 +104,7 @@ impl Scratch {
             bytes.shrink_to_fit();
         }
         let fits = |held: usize| Some(held + bytes.capacity()).filter(|&total| total <= self.0.budget);
-        let block = if self.0.in_memory.fetch_update(Relaxed, Relaxed, fits).is_ok() {
+        let block = if self.0.in_memory.try_update(Relaxed, Relaxed, fits).is_ok() {
             Block::InMemory(bytes)
         } else {
             let offset = self.0.file_size.fetch_add(bytes.len() as u64, Relaxed);

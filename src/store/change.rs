@@ -135,7 +135,7 @@ impl<'t> Edits<'t> {
         self.keys += 1;
         let (mut stored, spans) = (stored.peekable(), || drafts.chunk_by(|a, b| (a.start, a.end) == (b.start, b.end)));
         if stored.peek().is_some() {
-            let (mut kept, mut removed) = (SmallVec::<[Place; 4]>::new(), SmallVec::<[Row<'_>; 4]>::new());
+            let (mut kept, mut removed) = (SmallVec::<Place, 4>::new(), SmallVec::<Row<'_>, 4>::new());
             spans().flat_map(places_kept).for_each(|place| kept.push(place));
             kept.sort_unstable();
             stored.filter(|row| kept.binary_search(&row.place).is_err()).for_each(|row| removed.push(row));

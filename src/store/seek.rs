@@ -47,8 +47,7 @@ impl<'a> Seeker<'a> {
         self.seek(key);
         while self.read_here() && key_order(&self.here.key, key).is_eq() {
             let Range { start, end } = self.here.line;
-            let line = &self.text[start..end];
-            visit(start, line.strip_suffix(b"\n").unwrap_or(line));
+            visit(start, self.text[start..end].trim_suffix(b"\n"));
             self.position = end;
         }
     }
@@ -100,7 +99,7 @@ impl<'a> Seeker<'a> {
     #[inline(always)]
     fn probe(&mut self, offset: usize, within: Range<usize>) {
         let start = within.start + line_start(&self.text[within.start..], offset - within.start);
-        let end = find_any(&self.text[offset..], [b'\n']).map_or(within.end, |end| offset + end);
+        let end = find_any(&self.text[offset..], *b"\n").map_or(within.end, |end| offset + end);
         self.probed.key.clear();
         self.schema.push_key_of(&self.text[start..end], &mut self.probed.key);
         self.probed.line = start..(end + 1).min(within.end);

@@ -68,7 +68,7 @@ impl Starts {
 /// Sorts files by their first keys, and says whether each ends before the next begins.
 pub fn sort_and_check_disjoint(files: &mut [(FileId, &FileRecord)]) -> bool {
     files.sort_by_key(|(_, record)| &record.first);
-    files.windows(2).all(|pair| pair[0].1.last < pair[1].1.first)
+    files.array_windows().all(|[(_, earlier), (_, later)]| earlier.last < later.first)
 }
 
 pub fn own_path(root: &Path, name: &str) -> PathBuf {

@@ -49,7 +49,7 @@ impl Shape {
             return match options.columns.as_ref().filter(|given| given.len() == own.len()) {
                 _ if !are_placeholders(own) => Self::by_name(syntax, own, &names, options),
                 Some(given) => Self::by_any_name(syntax, given, &names, options),
-                None => Self::by_position(syntax, Some(own.len()).filter(|_| !text.is_empty()), schema, options),
+                None => Self::by_position(syntax, (!text.is_empty()).then_some(own.len()), schema, options),
             };
         }
         let at_line = |offset| move |error: Error| error.or_at(format!("{name}:{}", text.line_at(offset)));

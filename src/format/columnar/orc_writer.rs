@@ -163,7 +163,7 @@ fn integers(numbers: &[i128], unsigned: impl Fn(i128) -> u128) -> Vec<u8> {
     let mut out = Vec::new();
     for group in numbers.chunks(128) {
         let step = group.get(2).and_then(|third| i8::try_from(third - group[1]).ok());
-        if let Some(step) = step.filter(|&step| group.windows(2).all(|pair| pair[1] - pair[0] == step.into())) {
+        if let Some(step) = step.filter(|&step| group.array_windows().all(|[a, b]| b - a == step.into())) {
             out.extend([group.len() as u8 - 3, step as u8]);
             push_varint(unsigned(group[0]), &mut out);
         } else {

@@ -78,8 +78,8 @@ impl SpelledColumn {
             && self.text.len() == start + joined.len()
             && !texts.iter().flatten().any(|text| dialect.is_null(text));
         if is_plain {
-            let ends = texts.value_offsets().windows(2);
-            self.spans.extend(ends.map(|ends| start + ends[0] as usize..start + ends[1] as usize));
+            let ends = texts.value_offsets().array_windows();
+            self.spans.extend(ends.map(|&[from, to]| start + from as usize..start + to as usize));
             return Ok(());
         }
         self.text.truncate(start);

@@ -53,8 +53,8 @@ impl Zip<'_> {
         if let Some(version) = chain.versions.iter().find(|version| version.end < version.start) {
             return Err(self.damaged(version.row, None, "a version that ends before it starts"));
         }
-        match chain.versions.windows(2).find(|pair| pair[1].start < pair[0].end) {
-            Some(pair) => Err(self.damaged(pair[0].row, Some(pair[1].row), "versions that overlap")),
+        match chain.versions.array_windows().find(|[earlier, later]| later.start < earlier.end) {
+            Some([earlier, later]) => Err(self.damaged(earlier.row, Some(later.row), "versions that overlap")),
             None => Ok(()),
         }
     }

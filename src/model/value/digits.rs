@@ -1,5 +1,6 @@
 //! Numbers to text and back, as Hive and Java spell them.
 
+use core::fmt::NumBuffer;
 use std::fmt;
 use std::io::Write;
 use std::str::FromStr;
@@ -83,8 +84,8 @@ pub fn scaled(text: &[u8], scale: usize) -> Option<i128> {
 }
 
 pub fn spell_decimal(number: i128, scale: usize, out: &mut Vec<u8>) {
-    let mut buffer = itoa::Buffer::new();
-    let digits = buffer.format(number.unsigned_abs()).as_bytes();
+    let mut buffer = NumBuffer::new();
+    let digits = number.unsigned_abs().format_into(&mut buffer).as_bytes();
     if number < 0 {
         out.push(b'-');
     }

@@ -2,6 +2,7 @@
 
 mod digits;
 
+use core::fmt::NumBuffer;
 use std::fmt;
 use std::str::FromStr;
 
@@ -137,7 +138,7 @@ impl ColumnType {
             Self::Decimal { scale, .. } => spell_decimal(number, scale, out),
             Self::Float => spell_like_java(f32::from_bits(number as u32), out),
             Self::Double => spell_like_java(f64::from_bits(number as u64), out),
-            _ => out.extend_from_slice(itoa::Buffer::new().format(number as i64).as_bytes()),
+            _ => out.extend_from_slice((number as i64).format_into(&mut NumBuffer::new()).as_bytes()),
         }
     }
 

@@ -53,8 +53,8 @@ impl<'a> Lanes<'a> {
 /// The column `status`, and then those that tell the problem's rows apart.
 pub fn telling_columns(table: &Table, problem: &Problem, status: Option<usize>) -> Vec<usize> {
     let mut columns: Vec<usize> = status.into_iter().collect();
-    for pair in problem.rows.windows(2).take(Lanes::MOST - 1) {
-        for at in table.schema().changed_columns(table.row_at(pair[0]).text, table.row_at(pair[1]).text) {
+    for &[earlier, later] in problem.rows.array_windows().take(Lanes::MOST - 1) {
+        for at in table.schema().changed_columns(table.row_at(earlier).text, table.row_at(later).text) {
             if !columns.contains(&at) {
                 columns.push(at);
             }

@@ -6,7 +6,7 @@ use crate::model::ColumnType;
 
 /// Bytes that compare as a value sorts. The first few, as a number, decide most comparisons.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Order([u64; 2], SmallVec<[u8; 16]>);
+pub struct Order([u64; 2], SmallVec<u8, 16>);
 
 impl Order {
     /// In a text column, numbers sort by value and before other text, in which `eBay` is before `Xerox`.

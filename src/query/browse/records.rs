@@ -114,7 +114,7 @@ pub fn versions_as_csv(table: &Table, stints: &[Stint]) -> String {
 }
 
 fn as_csv<'c>(names: impl IntoIterator<Item = impl Into<String>>, rows: impl Iterator<Item = Vec<Cell<'c>>>) -> String {
-    String::from_utf8_lossy(&encode(&Encoding::new(Format::Csv, true, names), rows)).into_owned()
+    String::from_utf8_lossy_owned(encode(&Encoding::new(Format::Csv, true, names), rows))
 }
 
 fn encode<'c>(encoding: &Encoding, rows: impl Iterator<Item = Vec<Cell<'c>>>) -> Vec<u8> {

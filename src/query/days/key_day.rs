@@ -55,7 +55,7 @@ pub fn each_key_day<'c, 'a>(schema: &Schema, chain: &'c Chain<'a>, mut visit: im
     let versions = &chain.versions[..];
     let is_state = |version: &Version<'_>| version.start <= version.end && !schema.marks_delete(version.row.text);
     // Each is a day, whether a version began or ended on it, and which version.
-    let mut events = SmallVec::<[(Moment, bool, usize); 8]>::new();
+    let mut events = SmallVec::<(Moment, bool, usize), 8>::new();
     for (index, version) in versions.iter().enumerate().filter(|(_, version)| is_state(version)) {
         events.push((version.start.date(), true, index));
         events.extend((!version.is_open()).then_some((version.end.date(), false, index)));
@@ -64,7 +64,7 @@ pub fn each_key_day<'c, 'a>(schema: &Schema, chain: &'c Chain<'a>, mut visit: im
         events.sort_by_key(|event| event.0);
     }
     // The versions that have begun, in chain order. Those that have ended are taken off only when they are last.
-    let (mut begun, mut before) = (SmallVec::<[usize; 8]>::new(), None);
+    let (mut begun, mut before) = (SmallVec::<usize, 8>::new(), None);
     for day in events.chunk_by(|a, b| a.0 == b.0) {
         let (date, began) = (day[0].0, day.iter().filter(|event| event.1).map(|event| event.2));
         let opened = 2 * began.clone().count() as i64 - day.len() as i64;

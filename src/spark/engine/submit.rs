@@ -40,7 +40,7 @@ impl Spark {
         progress.begin("on Spark", 1);
         let status = wait(child, progress)?;
         progress.check()?;
-        let read = |name| fs::read(place(name)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let read = |name| fs::read(place(name)).map(String::from_utf8_lossy_owned);
         if !status.success() {
             return Err(failure(status, &(read("results")? + &read("log")?)));
         }

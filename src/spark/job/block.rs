@@ -130,7 +130,7 @@ impl<'s> Block<'s> {
         }
         // Rows of any other partition have ended, and stay where they are.
         if let Some(slot) = slot {
-            self.written[slot].text.extend(text.into_iter().chain([b'\n']));
+            self.written[slot].text.extend(text.into_iter().chain(*b"\n"));
         }
         Ok(())
     }

@@ -24,7 +24,7 @@ pub fn merge_rows(
     loop {
         line.clear();
         let is_end = input.read_until(b'\n', &mut line)? == 0;
-        let fields: Vec<&[u8]> = line.strip_suffix(b"\n").unwrap_or(&line).split(|&byte| byte == b'\t').collect();
+        let fields: Vec<&[u8]> = line.trim_suffix(b"\n").split(|&byte| byte == b'\t').collect();
         let key = fields.iter().skip(1).take(schema.key_at.len()).map(|field| wire::decode(field));
         let key = key.collect::<Result<Vec<_>>>()?;
         if !is_end && (fields.len() != block.width() || key < last_key) {

@@ -128,7 +128,7 @@ impl App {
         let Some((_, version)) = self.orders.selected().filter(|(history, _)| history.versions.len() > 1) else {
             return self.warn("there is no other version to compare with");
         };
-        self.orders.mark = Some(version).filter(|_| self.orders.mark != Some(version));
+        self.orders.mark = (self.orders.mark != Some(version)).then_some(version);
         *self.pane() = (*self.pane()).max(VERSIONS);
         if self.orders.mark.is_some() {
             self.confirm(format!("marked v{}: ↑ and ↓ choose the version to compare it with", version + 1));

@@ -117,9 +117,9 @@ impl Drawing<'_> {
 
 /// What the versions show when they are drawn in one lane, if that is worth a look.
 fn clash_in(stints: &[Stint]) -> Option<&'static str> {
-    let mut pairs = stints.windows(2).filter(|pair| pair[1].start < pair[1].end);
-    if pairs.clone().any(|pair| pair[1].start < pair[0].end) {
+    let mut pairs = stints.array_windows().filter(|[_, later]| later.start < later.end);
+    if pairs.clone().any(|[earlier, later]| later.start < earlier.end) {
         return Some("▒ valid at once");
     }
-    pairs.any(|pair| pair[1].start > pair[0].end).then_some("┄ no version")
+    pairs.any(|[earlier, later]| later.start > earlier.end).then_some("┄ no version")
 }
