@@ -4,14 +4,18 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::error::{Error, Result};
-use crate::model::{Chain, FileId, Key, Moment, Place};
+use crate::model::{Chain, FileId, Key, Moment, Place, prefetch};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::store::{Scan, Selection, SplitChain, Table};
 
+/// Chains whose rows are fetched together.
+pub(super) const CHAINS_AT_ONCE: usize = 48;
+
 /// It can be read while it loads: a pass waits for each segment that it reaches.
 pub struct Catalog {
     table: Table,
+    has_unsorted: bool,
     segments: OnceLock<Box<[OnceLock<Result<Segment>>]>>,
     are_lines_counted: AtomicBool,
 }
@@ -46,6 +50,15 @@ pub struct Entry<'a> {
     pub period: Period,
 }
 
+/// The chains that a pass will read, so that their rows are fetched in time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    Few,
+    All,
+    /// Those whose period has this day. No other is visited.
+    Around(Moment),
+}
+
 impl Default for Period {
     /// The period of nothing.
     fn default() -> Self {
@@ -75,7 +88,8 @@ impl Period {
 
 impl Catalog {
     pub fn new(table: Table) -> Self {
-        Self { table, segments: OnceLock::new(), are_lines_counted: AtomicBool::new(false) }
+        let has_unsorted = (0..table.files().len()).any(|file| !table.is_sorted(file));
+        Self { table, has_unsorted, segments: OnceLock::new(), are_lines_counted: AtomicBool::new(false) }
     }
 
     pub fn table(&self) -> &Table {
@@ -166,6 +180,21 @@ impl Catalog {
         segment.map_or(&[], |segment| segment.places(id.index as usize))
     }
 
+    /// Rows of unsorted files lie all over memory. Asked for in one tight loop, their misses overlap.
+    #[inline(never)]
+    pub(super) fn fetch<'p>(&self, chains: impl Iterator<Item = &'p [Place]>) {
+        // A row's length is not kept, and the processor follows a longer one by itself.
+        const USUAL_ROW: usize = 112;
+        if !self.has_unsorted {
+            return;
+        }
+        chains.flatten().for_each(|place| {
+            if let Ok(text) = self.table.text(place.file()) {
+                prefetch(&text[place.offset()..text.len().min(place.offset() + USUAL_ROW)]);
+            }
+        });
+    }
+
     /// Makes `chain` the chain of these rows.
     #[inline]
     pub fn read<'a>(&'a self, places: &[Place], chain: &mut Chain<'a>) {
@@ -197,19 +226,30 @@ impl Catalog {
     pub fn pass<'a, T: Send>(
         &'a self,
         stage: &'static str,
+        reading: Reading,
         progress: &Progress,
         start: impl Fn() -> T + Sync,
         visit: impl Fn(&mut T, Entry<'a>, &mut Chain<'a>) + Sync,
         mut sink: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
         let slots = self.segments.wait();
+        let is_visited = |period: Period| !matches!(reading, Reading::Around(day) if !period.contains(day));
         let fold = |number: usize| {
             let segment = slots[number].wait().as_ref().map_err(Clone::clone)?;
             progress.check()?;
             let (mut folded, mut chain) = (start(), Chain::default());
-            for (index, &(_, period)) in segment.chains.iter().enumerate() {
-                let id = ChainId { segment: number as u32, index: index as u32 };
-                visit(&mut folded, Entry { id, places: segment.places(index), period }, &mut chain);
+            let count = if is_visited(segment.period) { segment.chains.len() } else { 0 };
+            for first in (0..count).step_by(CHAINS_AT_ONCE) {
+                let visited =
+                    (first..count.min(first + CHAINS_AT_ONCE)).filter(|&index| is_visited(segment.chains[index].1));
+                if reading != Reading::Few {
+                    self.fetch(visited.clone().map(|index| segment.places(index)));
+                }
+                for index in visited {
+                    let id = ChainId { segment: number as u32, index: index as u32 };
+                    let entry = Entry { id, places: segment.places(index), period: segment.chains[index].1 };
+                    visit(&mut folded, entry, &mut chain);
+                }
             }
             Ok(folded)
         };

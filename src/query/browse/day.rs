@@ -1,5 +1,6 @@
 //! The table's days, and the keys that one of them touched.
 
+use super::catalog::Reading;
 use super::{Catalog, Piece};
 use crate::error::Result;
 use crate::model::Moment;
@@ -12,6 +13,7 @@ impl Catalog {
         let mut tally = Tally::default();
         self.pass(
             "counting",
+            Reading::All,
             progress,
             Tally::default,
             |part, entry, chain| {
@@ -37,16 +39,15 @@ impl Catalog {
         let schema = self.table().schema();
         self.pass(
             "reading the day",
+            Reading::Around(date),
             progress,
             <([Vec<_>; 3], Transitions)>::default,
             |(ids, transitions), entry, chain| {
-                if entry.period.contains(date) {
-                    self.read(entry.places, chain);
-                    if let Some(day) = key_day(schema, chain, date) {
-                        ids[day.effect() as usize].push(entry.id);
-                        if let Some(at) = status {
-                            transitions.add(schema, at, &day);
-                        }
+                self.read(entry.places, chain);
+                if let Some(day) = key_day(schema, chain, date) {
+                    ids[day.effect() as usize].push(entry.id);
+                    if let Some(at) = status {
+                        transitions.add(schema, at, &day);
                     }
                 }
             },

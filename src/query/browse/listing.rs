@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::catalog::CHAINS_AT_ONCE;
 use super::{Catalog, ChainId};
 use crate::error::Result;
 use crate::model::{Chain, Key, Place};
@@ -132,9 +133,13 @@ impl Listing {
     ) -> Result<()> {
         let fold = |at: usize| {
             let (piece, mut folded, mut chain) = (&self.pieces[at], start(), Chain::default());
-            for index in 0..piece.len() {
-                self.catalog.read(piece.places(&self.catalog, index), &mut chain);
-                visit(&mut folded, &chain);
+            for first in (0..piece.len()).step_by(CHAINS_AT_ONCE) {
+                let chains = (first..piece.len().min(first + CHAINS_AT_ONCE)).map(|at| piece.places(&self.catalog, at));
+                self.catalog.fetch(chains.clone());
+                for places in chains {
+                    self.catalog.read(places, &mut chain);
+                    visit(&mut folded, &chain);
+                }
             }
             Ok(folded)
         };

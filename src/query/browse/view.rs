@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::catalog::{Entry, places_of};
+use super::catalog::{Entry, Reading, places_of};
 use super::order::Order;
 use super::search::Fit;
 use super::{Catalog, ChainId, Column, Piece, Search, Shown};
@@ -65,8 +65,11 @@ impl View {
         progress: &Progress,
         mut sink: impl FnMut(Piece),
     ) -> Result<()> {
+        let (stage, reading) =
+            if self.filters.is_empty() { ("reading", Reading::Few) } else { ("filtering", Reading::All) };
         catalog.pass(
-            if self.filters.is_empty() { "reading" } else { "filtering" },
+            stage,
+            reading,
             progress,
             Vec::new,
             |ids, entry, chain| {
@@ -146,6 +149,7 @@ impl View {
         };
         catalog.pass(
             "searching",
+            Reading::All,
             progress,
             <[Vec<ChainId>; Fit::Fuzzy as usize + 1]>::default,
             |found, entry, chain| {
@@ -179,6 +183,7 @@ impl View {
         let mut ordered: Vec<(Order, ChainId)> = Vec::new();
         catalog.pass(
             "sorting",
+            Reading::All,
             progress,
             <(Vec<_>, Vec<u8>)>::default,
             |(part, bytes), entry, chain| {

@@ -31,7 +31,7 @@ fn day(number: i64) -> Moment {
 }
 
 /// Not loaded yet. Its rows are in no order, as Hive leaves them.
-fn random_table(sandbox: &Sandbox) -> (Model, Arc<Catalog>) {
+fn random_table(sandbox: &Sandbox, range: usize) -> (Model, Arc<Catalog>) {
     let (mut random, mut model, mut rows) = (fastrand::Rng::with_seed(7), Model::new(), Vec::new());
     for key in 1..300 {
         let (mut start, count) = (random.i64(..=10).rem_euclid(10), random.usize(1..5));
@@ -52,7 +52,7 @@ fn random_table(sandbox: &Sandbox) -> (Model, Arc<Catalog>) {
     random.shuffle(&mut rows);
     sandbox.ok("init t --key id --columns id,status,amount --layout flat --ends exclusive");
     sandbox.write("t/000000_0", rows.concat());
-    let table = Table::open(&sandbox.path("t")).unwrap().with_sizes(Sizes { range: 2_000, ..Sizes::default() });
+    let table = Table::open(&sandbox.path("t")).unwrap().with_sizes(Sizes { range, ..Sizes::default() });
     (model, Arc::new(Catalog::new(table)))
 }
 
@@ -69,10 +69,29 @@ fn keys(listing: &Listing) -> Vec<u32> {
 }
 
 #[test]
-fn views_frequencies_and_flows_agree_with_a_model() {
+fn many_short_segments_agree_with_a_model() {
+    assert_agrees_with_a_model(2_000);
+}
+
+#[test]
+fn one_long_segment_agrees_with_a_model() {
+    assert_agrees_with_a_model(1 << 20);
+}
+
+fn assert_agrees_with_a_model(range: usize) {
     let (sandbox, progress) = (Sandbox::new(), Progress::default());
-    let (model, catalog) = random_table(&sandbox);
+    let (model, catalog) = random_table(&sandbox, range);
     catalog.load(&progress).unwrap();
+    for today in -1..32 {
+        let mut touched = Listing::new(Arc::clone(&catalog));
+        let take = |pieces: Vec<_>, _| pieces.into_iter().for_each(|piece| _ = touched.add(piece));
+        catalog.touched_on(day(today), None, &progress, take).unwrap();
+        let mut touched = keys(&touched);
+        touched.sort_unstable();
+        let expected =
+            model.iter().filter(|(_, chain)| chain.iter().any(|it| it.start == today || it.end == Some(today)));
+        assert_eq!(touched, Vec::from_iter(expected.map(|(&key, _)| key)), "day {today}");
+    }
     for today in [-1, 3, 8, 14, 40] {
         let view = View { moment: day(today).end_of_day(), filters: Vec::new(), search: None, sort: None };
         let shown: Vec<(u32, &Version)> =
@@ -124,7 +143,7 @@ fn views_frequencies_and_flows_agree_with_a_model() {
 #[test]
 fn an_exact_key_and_provisional_rows_come_before_the_table_is_loaded() {
     let (sandbox, progress) = (Sandbox::new(), Progress::default());
-    let (model, catalog) = random_table(&sandbox);
+    let (model, catalog) = random_table(&sandbox, 2_000);
     assert!(provisional_rows(catalog.table()).unwrap().is_some());
     let view = View { moment: Moment::OPEN, filters: Vec::new(), search: Search::new("27").map(Arc::new), sort: None };
     let mut listing = Listing::new(Arc::clone(&catalog));
@@ -146,7 +165,7 @@ fn an_exact_key_and_provisional_rows_come_before_the_table_is_loaded() {
 #[test]
 fn a_cancelled_load_ends_the_passes_that_wait_on_it() {
     let (sandbox, progress) = (Sandbox::new(), Progress::default());
-    let catalog = random_table(&sandbox).1;
+    let catalog = random_table(&sandbox, 2_000).1;
     std::thread::scope(|scope| {
         let days = scope.spawn(|| catalog.days(&Progress::default()));
         progress.cancel();
