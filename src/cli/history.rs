@@ -52,7 +52,7 @@ pub fn run(args: Args, console: &Console) -> Result<Exit> {
 
     let mut doubts = Doubts::default();
     doubts.note_malformed(&chain);
-    if chain.versions.array_windows().any(|[earlier, later]| later.start < earlier.end) {
+    if chain.first_overlap().is_some() {
         doubts.note_ambiguous(table.schema(), &chain);
     }
     console.tell_doubts(&table, &doubts);

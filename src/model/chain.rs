@@ -136,6 +136,12 @@ impl<'a> Chain<'a> {
         self.versions.iter().filter(move |version| version.is_valid_at(moment))
     }
 
+    /// The first two neighbours of which the later starts before the earlier ends.
+    #[inline]
+    pub fn first_overlap(&self) -> Option<&[Version<'a>; 2]> {
+        self.versions.array_windows().find(|[earlier, later]| later.start < earlier.end)
+    }
+
     /// Any row, to read the key from.
     pub fn any_row(&self) -> Option<Row<'a>> {
         self.versions.first().map(|version| version.row).or(self.malformed.first().map(|malformed| malformed.row))

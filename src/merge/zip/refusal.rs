@@ -53,7 +53,7 @@ impl Zip<'_> {
         if let Some(version) = chain.versions.iter().find(|version| version.end < version.start) {
             return Err(self.damaged(version.row, None, "a version that ends before it starts"));
         }
-        match chain.versions.array_windows().find(|[earlier, later]| later.start < earlier.end) {
+        match chain.first_overlap() {
             Some([earlier, later]) => Err(self.damaged(earlier.row, Some(later.row), "versions that overlap")),
             None => Ok(()),
         }
