@@ -22,9 +22,14 @@ impl Selection {
     }
 
     /// Those of its files that are not known to be in key order.
-    pub(super) fn unsorted(&self, table: &Table) -> Vec<FileId> {
+    pub fn unsorted(&self, table: &Table) -> Vec<FileId> {
         let record_of = table.sorted_record();
         self.files.iter().copied().filter(|&id| record_of(id).is_none()).collect()
+    }
+
+    /// Of its [`Selection::unsorted`] files, as they are stored.
+    pub fn unsorted_size(&self, table: &Table) -> usize {
+        Self::of_files(self.unsorted(table)).size(table)
     }
 
     /// Of its files, as they are stored.

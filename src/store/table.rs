@@ -192,11 +192,6 @@ impl Table {
         move |id| self.files[id].record.as_ref().filter(|record| record.key_signature == signature)
     }
 
-    /// Whether a file's rows are known to be in key order.
-    pub fn is_sorted(&self, id: FileId) -> bool {
-        self.sorted_record()(id).is_some()
-    }
-
     /// A file's rows as lines in the table's dialect.
     #[inline]
     pub fn text(&self, id: FileId) -> Result<&Text> {

@@ -88,7 +88,7 @@ impl Period {
 
 impl Catalog {
     pub fn new(table: Table) -> Self {
-        let has_unsorted = (0..table.files().len()).any(|file| !table.is_sorted(file));
+        let has_unsorted = !Selection::all(&table).unsorted(&table).is_empty();
         Self { table, has_unsorted, segments: OnceLock::new(), are_lines_counted: AtomicBool::new(false) }
     }
 

@@ -13,7 +13,7 @@ const ROWS: usize = 500;
 /// `None` where the real first rows come just as soon.
 pub fn provisional_rows(table: &Table) -> Result<Option<Piece>> {
     let size = |&id: &usize| table.files()[id].stored.stamp.size as usize;
-    let unsorted: usize = (0..table.files().len()).filter(|&id| !table.is_sorted(id)).map(|id| size(&id)).sum();
+    let unsorted = Selection::all(table).unsorted_size(table);
     let open = Selection::valid_at(table, Moment::OPEN);
     let file = open.files().iter().copied().find(|id| size(id) > 0).filter(|_| unsorted > table.sizes().range);
     let Some(id) = file else { return Ok(None) };

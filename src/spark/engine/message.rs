@@ -84,9 +84,8 @@ pub enum Done {
 
 impl Job {
     pub fn new(table: &Table, work: Work, sides: Vec<Side>, least_units: usize, batch_size: u64) -> Result<Self> {
-        let selected = sides.iter().flat_map(|side| &side.selection).flat_map(Selection::files);
-        let unsorted: u64 =
-            selected.filter(|&&id| !table.is_sorted(id)).map(|&id| table.files()[id].stored.stamp.size).sum();
+        let selected = sides.iter().flat_map(|side| &side.selection);
+        let unsorted: u64 = selected.map(|selection| selection.unsorted_size(table) as u64).sum();
         Ok(Self {
             root: absolute(table.root())?,
             definition: table.schema().definition().clone(),
